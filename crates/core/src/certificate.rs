@@ -1,0 +1,41 @@
+//! `certificate.json`: the evidence that a skill works.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+
+use crate::{run::Source, usage::Cost};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Certificate {
+    /// Of the file format.
+    pub version: u32,
+    pub skill: String,
+    /// The `skill.json` that this is about. Once that changes, the skill is uncertified.
+    pub skill_hash: Option<String>,
+    /// Why the skill is SKILL.md alone.
+    pub no_replay: Option<String>,
+    pub issued_at: DateTime<Utc>,
+    /// Live, recorded or taught.
+    pub source: Source,
+    pub rehearsed: bool,
+    /// Nothing but the teacher's word says that the named text means success.
+    pub teacher_asserted: bool,
+    /// Every run of the graduating strategy, not only its last streak.
+    pub agent_runs: Tally,
+    pub replays: Tally,
+    pub replay_duration_sec: Option<f64>,
+    pub cases: usize,
+    pub inputs_never_varied: Vec<String>,
+    pub first_run_cost_usd: Cost,
+    pub training_cost_usd: Cost,
+    /// After this many uses, training has cost less than paying for the first run each time.
+    pub pays_back_after_uses: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub runs: u32,
+    pub passes: u32,
+    /// The lower end of the two-sided 95% Clopper-Pearson interval of the pass rate.
+    pub lower_bound_95: f64,
+}

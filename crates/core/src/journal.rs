@@ -1,0 +1,70 @@
+//! What happens between runs: the lines of `loop.jsonl`, and the versions of a strategy.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{event::ToolCall, usage::Usage};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum LoopEvent {
+    /// The outer model answered once.
+    OuterCall {
+        after_run: u32,
+        purpose: Purpose,
+        model: String,
+        calls: Vec<ToolCall>,
+        usage: Usage,
+    },
+    /// The outer model's conclusion. `strategy_version` is the version it made, if it changed anything.
+    Revised {
+        after_run: u32,
+        purpose: Purpose,
+        hypothesis: String,
+        strategy_version: Option<u32>,
+    },
+    Reverted {
+        after_run: u32,
+        from: u32,
+        to: u32,
+        reason: String,
+    },
+    Certified {
+        replays: u32,
+        passed: u32,
+        duration_sec: f64,
+        judge: Usage,
+    },
+    /// `no_replay` says why the skill is SKILL.md alone.
+    Graduated {
+        after_run: u32,
+        fingerprint: String,
+        strategy_version: u32,
+        no_replay: Option<String>,
+    },
+}
+
+/// Why the outer model was asked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// A run failed.
+    Fix,
+    /// A run passed, perhaps with wasted steps.
+    Trim,
+    /// A compiled skill did not replay.
+    Repair,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StrategyVersion {
+    /// Of the file format.
+    pub version: u32,
+    pub number: u32,
+    pub parent: Option<u32>,
+    /// `None` for a version that a person wrote.
+    pub purpose: Option<Purpose>,
+    pub hypothesis: String,
+    /// Why it was not kept.
+    pub reverted: Option<String>,
+    pub text: String,
+}

@@ -1,0 +1,309 @@
+//! Which addresses a run may visit, decided on the parsed host alone.
+
+use std::{fmt, net::Ipv4Addr, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+use url::{Host, Url};
+
+/// An http or https address. One without a scheme gets https, or http on this machine.
+pub fn web_url(text: &str) -> Option<Url> {
+    let text = text.trim();
+    let is_host_and_port = text.split_once(':').is_some_and(|(_, rest)| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let url = match Url::parse(text) {
+        Ok(url) if !is_host_and_port => url,
+        _ if text.starts_with(['/', '.']) || text.contains("://") && !is_host_and_port => return None,
+        _ => {
+            let plain = Url::parse(&format!("http://{text}")).ok()?;
+            if is_loopback(&plain) { plain } else { Url::parse(&format!("https://{text}")).ok()? }
+        }
+    };
+    matches!(url.scheme(), "http" | "https").then_some(url)
+}
+
+/// The host without a trailing dot.
+pub fn host_of(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_end_matches('.')
+}
+
+/// The registrable domain, such as `example.co.uk`; for an IP address or a bare name, the host.
+pub fn site_of(url: &Url) -> &str {
+    let host = host_of(url);
+    url.domain().and_then(|_| psl::domain_str(host)).unwrap_or(host)
+}
+
+fn ipv4_of(url: &Url) -> Option<Ipv4Addr> {
+    match url.host()? {
+        Host::Ipv4(address) => Some(address),
+        Host::Ipv6(address) => address.to_ipv4_mapped(),
+        Host::Domain(_) => None,
+    }
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    let host = host_of(url);
+    host == "localhost"
+        || host.ends_with(".localhost")
+        || host == "[::1]"
+        || ipv4_of(url).is_some_and(|ip| ip.is_loopback())
+}
+
+/// Whether the host is on this machine, or in a private or link-local range.
+pub fn is_internal(url: &Url) -> bool {
+    let internal_v4 = |ip: Ipv4Addr| {
+        let [first, second, ..] = ip.octets();
+        ip.is_private() || ip.is_link_local() || first == 0 || (first == 100 && (64..128).contains(&second))
+    };
+    is_loopback(url)
+        || ipv4_of(url).is_some_and(internal_v4)
+        || [".local", ".internal"].iter().any(|suffix| host_of(url).ends_with(suffix))
+        || matches!(url.host(), Some(Host::Ipv6(ip)) if ip.is_unspecified() || ip.is_unique_local() || ip.is_unicast_link_local())
+}
+
+/// `example.com`, or `*.example.com` for it and all hosts below it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostPattern {
+    host: String,
+    subdomains: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a host name. Write only the host, such as example.com or *.example.com: no scheme, port or path")]
+pub struct BadHost(String);
+
+impl HostPattern {
+    pub fn exactly(url: &Url) -> Self {
+        Self { host: host_of(url).into(), subdomains: false }
+    }
+
+    /// Every host of the address's site.
+    pub fn site(url: &Url) -> Self {
+        Self { host: site_of(url).into(), subdomains: url.domain().is_some_and(|domain| domain.contains('.')) }
+    }
+
+    pub fn matches(&self, url: &Url) -> bool {
+        let host = ipv4_of(url).map_or_else(|| host_of(url).into(), |ip| ip.to_string());
+        host.strip_suffix(&self.host)
+            .is_some_and(|prefix| prefix.is_empty() || (self.subdomains && prefix.ends_with('.')))
+    }
+}
+
+impl FromStr for HostPattern {
+    type Err = BadHost;
+
+    fn from_str(text: &str) -> Result<Self, BadHost> {
+        let below = text.trim().strip_prefix("*.");
+        let name = below.unwrap_or(text.trim()).trim_end_matches('.');
+        match Host::parse(name) {
+            Ok(host) if !name.contains('*') => Ok(Self { host: host.to_string(), subdomains: below.is_some() }),
+            _ => Err(BadHost(text.into())),
+        }
+    }
+}
+
+impl fmt::Display for HostPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.subdomains { "*." } else { "" }, self.host)
+    }
+}
+
+crate::stored_as_text!(HostPattern);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct DomainPolicy {
+    /// `None` allows the whole web; an empty list allows nothing.
+    pub allowed: Option<Vec<HostPattern>>,
+    pub blocked: Vec<HostPattern>,
+    /// Internal addresses are off limits unless `allowed` names them.
+    pub public_only: bool,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0} is in blocked_domains")]
+    Blocked(String),
+    #[error("{0} is not among the allowed domains")]
+    NotAllowed(String),
+    #[error("{0} is a local or private address, and this run started on the public web")]
+    Internal(String),
+}
+
+impl DomainPolicy {
+    /// The policy of a run that starts at `start`.
+    pub fn starting_at(start: Option<&Url>, allowed: Option<Vec<HostPattern>>, blocked: Vec<HostPattern>) -> Self {
+        Self { allowed, blocked, public_only: start.is_some_and(|url| !is_internal(url)) }
+    }
+
+    pub fn check(&self, url: &Url) -> Result<(), Refusal> {
+        let listed = |patterns: &[HostPattern]| patterns.iter().any(|pattern| pattern.matches(url));
+        let host = || host_of(url).to_owned();
+        match &self.allowed {
+            _ if listed(&self.blocked) => Err(Refusal::Blocked(host())),
+            Some(allowed) if !listed(allowed) => Err(Refusal::NotAllowed(host())),
+            None if self.public_only && is_internal(url) => Err(Refusal::Internal(host())),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What becomes of a task's writes while it is being trained.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WriteMode {
+    Ask,
+    Allow,
+    Rehearse,
+}
+
+/// A request that is not a write although it is no GET: `POST /search`, or the target that causes it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Harmless {
+    Request(RequestPattern),
+    Target(crate::target::Target),
+}
+
+impl FromStr for Harmless {
+    type Err = crate::command::ParseError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self::Request).or_else(|_| text.parse().map(Self::Target))
+    }
+}
+
+impl fmt::Display for Harmless {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Request(request) => request.fmt(f),
+            Self::Target(target) => target.fmt(f),
+        }
+    }
+}
+
+crate::stored_as_text!(Harmless);
+
+/// A method and a path, in which `*` stands for one segment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RequestPattern {
+    pub method: String,
+    pub path: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a method and a path, such as POST /search")]
+pub struct BadRequestPattern(String);
+
+impl RequestPattern {
+    pub fn matches(&self, method: &str, url: &Url) -> bool {
+        self.method == method && path_matches(&self.path, url.path())
+    }
+}
+
+/// Compares paths segment by segment; `*` in the pattern is any one segment.
+pub fn path_matches(pattern: &str, path: &str) -> bool {
+    let (wanted, found) = (pattern.trim_end_matches('/').split('/'), path.trim_end_matches('/').split('/'));
+    wanted.clone().count() == found.clone().count() && wanted.zip(found).all(|(want, got)| want == "*" || want == got)
+}
+
+impl FromStr for RequestPattern {
+    type Err = BadRequestPattern;
+
+    fn from_str(text: &str) -> Result<Self, BadRequestPattern> {
+        match text.split_whitespace().collect::<Vec<_>>()[..] {
+            [method, path] if method.chars().all(|c| c.is_ascii_alphabetic()) && path.starts_with('/') => {
+                Ok(Self { method: method.to_uppercase(), path: path.into() })
+            }
+            _ => Err(BadRequestPattern(text.into())),
+        }
+    }
+}
+
+impl fmt::Display for RequestPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.method, self.path)
+    }
+}
+
+crate::stored_as_text!(RequestPattern);
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn policy(allowed: Option<&[&str]>, blocked: &[&str]) -> DomainPolicy {
+        let parse = |hosts: &[&str]| hosts.iter().map(|host| host.parse().unwrap()).collect();
+        DomainPolicy::starting_at(web_url("example.com").as_ref(), allowed.map(parse), parse(blocked))
+    }
+
+    fn allows(policy: &DomainPolicy, url: &str) -> bool {
+        policy.check(&Url::parse(url).unwrap()).is_ok()
+    }
+
+    #[test]
+    fn look_alike_hosts_are_decided_on_the_parsed_host() {
+        let policy = policy(Some(&["*.example.com"]), &["admin.example.com"]);
+        for url in ["https://example.com/", "https://A.Example.COM./x", "https://other.test@www.example.com:8443/"] {
+            assert!(allows(&policy, url), "{url}");
+        }
+        for url in [
+            "https://notexample.com/",
+            "https://example.com.other.test/",
+            "https://example.com@other.test/",
+            "https://other.test/example.com",
+            "https://ADMIN.example.com./",
+        ] {
+            assert!(!allows(&policy, url), "{url}");
+        }
+    }
+
+    #[test]
+    fn an_empty_allowlist_blocks_everything() {
+        assert!(!allows(&policy(Some(&[]), &[]), "https://example.com/"));
+    }
+
+    #[test]
+    fn a_public_start_keeps_internal_addresses_out_in_every_spelling() {
+        let open = policy(None, &[]);
+        assert!(allows(&open, "https://other.test/"));
+        for host in [
+            "localhost",
+            "a.localhost.",
+            "127.0.0.1",
+            "2130706433",
+            "0x7f.1",
+            "0177.0.0.1",
+            "0.0.0.0",
+            "10.1.2.3",
+            "172.16.0.1",
+            "192.168.1.1",
+            "169.254.1.1",
+            "[::1]",
+            "[::ffff:127.0.0.1]",
+            "[fe80::1]",
+            "[fd00::1]",
+        ] {
+            assert!(!allows(&open, &format!("http://{host}/")), "{host}");
+        }
+        assert!(allows(&policy(Some(&["10.1.2.3"]), &[]), "http://10.1.2.3/"));
+        let local =
+            DomainPolicy::starting_at(web_url("localhost:80").as_ref(), None, vec!["127.0.0.1".parse().unwrap()]);
+        assert!(allows(&local, "http://localhost/") && !allows(&local, "http://0x7f.1/"));
+        assert!(!allows(&local, "http://[::ffff:127.0.0.1]/"));
+    }
+
+    #[test]
+    fn patterns_are_host_names_only() {
+        for text in ["https://example.com", "example.com/path", "example.com:80", "*", "a.*.com", ""] {
+            assert!(text.parse::<HostPattern>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn only_web_addresses_open() {
+        assert_eq!(web_url("localhost:3000/a").unwrap().as_str(), "http://localhost:3000/a");
+        assert_eq!(web_url("example.com/a").unwrap().as_str(), "https://example.com/a");
+        for text in
+            ["file:///etc/hosts", "chrome://version", "data:text/html,x", " JavaScript:alert(1)", "about:blank", "/a"]
+        {
+            assert_eq!(web_url(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Small text operations with one meaning throughout the project.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use regex::Regex;
+use sha2::{Digest, Sha256};
+
+/// A ref as snapshots print it.
+pub static REF: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" ?\B@e\d+\b").expect("a valid pattern"));
+
+/// At most `max` characters, with an ellipsis where some were cut.
+pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(max) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// The text on one line, with single spaces.
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The form in which texts are compared: one line, lower case.
+pub fn fold(text: &str) -> String {
+    one_line(text).to_lowercase()
+}
+
+pub fn without_refs(text: &str) -> Cow<'_, str> {
+    REF.replace_all(text, "")
+}
+
+/// Where `needle` stands in `haystack` without being part of a longer word or number.
+pub fn whole_matches<'a>(haystack: &'a str, needle: &'a str) -> impl Iterator<Item = usize> + 'a {
+    // Scripts written without spaces have no word edges to respect.
+    let joins = |c: Option<char>| c.is_some_and(|c| c.is_alphanumeric() && c < '\u{2E80}');
+    haystack.match_indices(needle).map(|(start, _)| start).filter(move |&start| {
+        let glued_left = joins(haystack[..start].chars().next_back()) && joins(needle.chars().next());
+        let glued_right = joins(haystack[start + needle.len()..].chars().next()) && joins(needle.chars().next_back());
+        !(needle.is_empty() || glued_left || glued_right)
+    })
+}
+
+/// Whether `haystack` has `needle` as whole words, in any case.
+pub fn mentions(haystack: &str, needle: &str) -> bool {
+    whole_matches(&fold(haystack), &fold(needle)).next().is_some()
+}
+
+/// The text without the control characters that a terminal would obey.
+pub fn printable(text: &str) -> String {
+    text.chars().filter(|&c| !c.is_control() || c == '\n' || c == '\t').collect()
+}
+
+/// A short identifier of the given parts, stable across machines and releases.
+pub fn digest<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> String {
+    let mut hasher = Sha256::new();
+    for part in parts {
+        hasher.update((part.as_ref().len() as u64).to_le_bytes());
+        hasher.update(part);
+    }
+    hasher.finalize()[..8].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// `1 run`, `2 runs`.
+pub fn count(n: usize, noun: &str) -> String {
+    let ending = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{n} {noun}{}", if n == 1 { "" } else { ending })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_match_whole() {
+        assert!(mentions("Hello, ANN!", "ann"));
+        assert!(!mentions("joanna", "ann"));
+        assert!(!mentions("R-12345", "234"));
+        assert!(mentions("東京都港区", "港区"));
+    }
+
+    #[test]
+    fn refs_are_removed_but_addresses_stay() {
+        assert_eq!(without_refs("button \"Go\" @e12 mail bob@e2"), "button \"Go\" mail bob@e2");
+    }
+}
