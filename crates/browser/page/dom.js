@@ -1,0 +1,190 @@
+// The rendered tree: shadow roots, visibility and rows. The files of this folder share one isolated world.
+
+/** @type {WeakMap<Element, ShadowRoot>} */
+const closedRoots = new WeakMap();
+/** Elements with a pointer listener. @type {WeakSet<Element>} */
+const listening = new WeakSet();
+/** The protocol's id of each frame element. @type {WeakMap<Element, string>} */
+const frameIds = new WeakMap();
+
+/** @param {...Node} nodes closed shadow roots, and elements with listeners, which only the protocol can see */
+function reveal(...nodes) {
+  for (const node of nodes) {
+    if (node instanceof ShadowRoot) closedRoots.set(node.host, node);
+    else if (node instanceof Element) listening.add(node);
+  }
+}
+
+/** @param {Element} element @param {string} id */
+function adoptFrame(element, id) {
+  frameIds.set(element, id);
+}
+
+/** @param {Element} element */
+function shadowOf(element) {
+  return element.shadowRoot ?? closedRoots.get(element);
+}
+
+/** The children as they are rendered. @param {Element} element @returns {Node[]} */
+function childrenOf(element) {
+  if (element instanceof HTMLSlotElement && element.assignedNodes().length) return element.assignedNodes();
+  const children = [];
+  for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) children.push(child);
+  return children;
+}
+
+/** @param {Element} element @returns {Element | null} */
+function parentOf(element) {
+  const parent = element.assignedSlot ?? element.parentNode;
+  return parent instanceof ShadowRoot ? parent.host : parent instanceof Element ? parent : null;
+}
+
+/** The element or its nearest ancestor that passes. @param {Element | null} element @param {(e: Element) => unknown} test */
+function climb(element, test) {
+  while (element && !test(element)) element = parentOf(element);
+  return element;
+}
+
+/** @param {Element} outer @param {Element | null} inner */
+function holds(outer, inner) {
+  return !!climb(inner, (element) => element === outer);
+}
+
+/** The scope and every shadow root below it. @param {Document | Element} scope */
+function rootsIn(scope) {
+  /** @type {(Document | Element | ShadowRoot)[]} */
+  const roots = [scope];
+  const own = scope instanceof Element && shadowOf(scope);
+  if (own) roots.push(own);
+  for (const root of roots) {
+    const walker = document.createTreeWalker(root, NodeFilter.SHOW_ELEMENT);
+    while (walker.nextNode()) {
+      const shadow = shadowOf(/** @type {Element} */ (walker.currentNode));
+      if (shadow) roots.push(shadow);
+    }
+  }
+  return roots;
+}
+
+/** @param {string} selector @param {Document | Element} [scope] */
+function queryAll(selector, scope = document) {
+  return rootsIn(scope).flatMap((root) => [...root.querySelectorAll(selector)]);
+}
+
+/** @param {number} x @param {number} y */
+function elementAt(x, y) {
+  let element = document.elementFromPoint(x, y);
+  for (let inner; element && (inner = shadowOf(element)?.elementFromPoint(x, y)) && inner !== element; ) element = inner;
+  return element;
+}
+
+function focused() {
+  let element = document.activeElement;
+  for (let inner; element && (inner = shadowOf(element)?.activeElement); ) element = inner;
+  return element;
+}
+
+/** @param {string | null | undefined} text */
+function squeeze(text) {
+  return text ? text.replace(/[\s\u200b]+/g, " ").trim() : "";
+}
+
+/** The form in which names compare. @param {string} text */
+function folded(text) {
+  return squeeze(text).toLowerCase().replace(/[\s:*]+$/, "") || squeeze(text);
+}
+
+/** Whether the element takes room and is not made invisible. @param {Element} element */
+function isShown(element) {
+  const box = element.getBoundingClientRect();
+  if (box.width > 0 && box.height > 0) return element.checkVisibility({ visibilityProperty: true });
+  const display = getComputedStyle(element).display;
+  const spills = display === "contents" || (display !== "none" && getComputedStyle(element).overflow === "visible");
+  return spills && [...element.children].some(isShown);
+}
+
+/** Whether a style hides the element and all in it from the eye. @param {Element} element @param {CSSStyleDeclaration} style */
+function isConcealed(element, style) {
+  if (style.opacity === "0") return true;
+  const position = style.position;
+  const floats = position === "absolute" || position === "fixed";
+  const clips = style.overflow !== "visible" && style.display !== "inline" && style.display !== "contents";
+  if ((!floats && !clips) || element === document.body || element === document.documentElement) return false;
+  const box = element.getBoundingClientRect();
+  if ((clips || style.clip !== "auto") && (box.width <= 1 || box.height <= 1)) return true;
+  if (!floats || !box.width || !box.height) return false;
+  if (style.clip === "rect(0px, 0px, 0px, 0px)") return true;
+  if (position === "fixed") return box.right <= 0 || box.bottom <= 0 || box.left >= innerWidth || box.top >= innerHeight;
+  const isOutside = box.right + scrollX <= 0 || box.bottom + scrollY <= 0;
+  return isOutside && !climb(parentOf(element), (pane) => pane !== document.scrollingElement && (pane.scrollTop || pane.scrollLeft));
+}
+
+/** Whether a person can see the element. @param {Element} element */
+function isVisible(element) {
+  return isShown(element) && !climb(element, (outer) => isConcealed(outer, getComputedStyle(outer)));
+}
+
+/** Whether the element's own text is readable. @param {Element} element @param {CSSStyleDeclaration} style @param {string} usualColor */
+function isLegible(element, style, usualColor) {
+  if (style.visibility !== "visible" || parseFloat(style.fontSize) < 3 || parseFloat(style.textIndent) < -999) return false;
+  const color = style.color;
+  if (color === usualColor || element instanceof SVGElement) return true;
+  if (/^rgba\(.*, 0\)$/.test(color)) return style.backgroundClip === "text";
+  for (let outer = /** @type {Element | null} */ (element); outer; outer = parentOf(outer)) {
+    const behind = getComputedStyle(outer);
+    if (behind.backgroundColor !== "rgba(0, 0, 0, 0)") return behind.backgroundColor !== color || behind.backgroundImage !== "none";
+    // Positioned text may lie over a picture that is no ancestor of it.
+    if (behind.backgroundImage !== "none" || behind.position !== "static") return true;
+  }
+  return color !== "rgb(255, 255, 255)" || matchMedia("(prefers-color-scheme: dark)").matches;
+}
+
+/** @param {Element} element */
+function isDisabled(element) {
+  return !!climb(element, (outer) => outer.matches(":disabled:not(fieldset), [aria-disabled=true], [inert]"));
+}
+
+/** @param {Element} element */
+function scrolls(element) {
+  return /auto|scroll/.test(getComputedStyle(element).overflowY) && element.scrollHeight > element.clientHeight + 4;
+}
+
+/** The like siblings of an element: same tag, same first class. @param {Element} element */
+function hasLikeSibling(element) {
+  const isLike = (/** @type {Element | null} */ other) =>
+    other?.localName === element.localName && other.classList[0] === element.classList[0];
+  return isLike(element.previousElementSibling) || isLike(element.nextElementSibling);
+}
+
+/** The table row, list item or repeated card around an element. @param {Element} element */
+function rowOf(element) {
+  const marked = element.closest("tr, li, [role=row], [role=listitem], [role=option], [role=treeitem]");
+  if (marked) return marked;
+  let card = null;
+  let outer = /** @type {Element | null} */ (element);
+  for (let depth = 0; outer && outer !== document.body && depth < 6; outer = parentOf(outer), depth++) {
+    if (!hasLikeSibling(outer)) continue;
+    // Like buttons stand side by side within a row, so the row is the nearest repeat that has other text too.
+    if (outer !== element && cellsOf(outer, element, 1).length) return outer;
+    if (depth === 0 && !element.matches("button, input, select, textarea")) card = outer;
+  }
+  return card;
+}
+
+/** The separate texts of a row, outside `except` and any button. @param {Element} row @param {Element | null} except @param {number} most */
+function cellsOf(row, except, most) {
+  /** @type {string[]} */
+  const cells = [];
+  const collect = (/** @type {Element} */ element) => {
+    if (element === except || /^(script|style|select|textarea|button)$/.test(element.localName)) return;
+    // A search highlights part of a word; the cell is still one text.
+    const isWhole = element.firstElementChild?.localName === "mark" && !element.contains(except);
+    for (const node of isWhole ? [new Text(element.textContent)] : childrenOf(element)) {
+      if (cells.length >= most) return;
+      if (node instanceof Element) collect(node);
+      else if (node instanceof Text && /\S/.test(node.data)) cells.push(squeeze(node.wholeText));
+    }
+  };
+  collect(row);
+  return cells;
+}

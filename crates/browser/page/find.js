@@ -1,0 +1,115 @@
+// Finds the elements that a target names.
+
+/**
+ * @typedef {{ref?: number, role?: {role: string, name: string}, label?: string, text?: string, css?: string,
+ *   xpath?: string, inrow?: {cell: string, target: Query}}} Query
+ */
+
+/** Roles that people and pages use for one another. */
+const TEXT_ROLES = ["textbox", "searchbox", "combobox", "spinbutton"];
+
+/** @param {string} role @param {Document | Element} [scope] */
+function withRole(role, scope = document) {
+  if (/^(clickable|draggable|pane)$/.test(role)) new Walk(document.documentElement);
+  return queryAll("*", scope).filter((element) => roleOf(element) === role || ownRole(element) === role);
+}
+
+/** The smallest elements whose text is `text`, or else holds it as whole words. @param {string} text @param {Document | Element} scope @param {boolean} [exactly] */
+function withText(text, scope, exactly = false) {
+  const wanted = folded(text);
+  const bare = (/** @type {string} */ words) => words.replace(/[\s\u200b]+/g, "").toLowerCase();
+  const needle = bare(wanted);
+  /** @type {Element[]} */
+  const holders = [];
+  /** @param {ParentNode} parent @returns {boolean} */
+  const search = (parent) => {
+    let found = false;
+    for (let child = parent.firstElementChild; child; child = child.nextElementSibling) {
+      if (UNRENDERED.has(child.localName) || /^(textarea|option)$/.test(child.localName) || !bare(child.textContent).includes(needle)) continue;
+      if (!search(child)) holders.push(child);
+      found = true;
+    }
+    return found;
+  };
+  rootsIn(scope).forEach(search);
+  const buttons = queryAll("input[type=submit], input[type=button]", scope).filter((button) => folded(nameOf(button)) === wanted);
+  const exact = [...holders.filter((holder) => folded(contentOf(holder)) === wanted), ...buttons];
+  if (exactly || exact.some(isShown)) return exact;
+  const edge = (/** @type {string} */ side) => `(?${side}![\\p{sc=Latin}\\p{sc=Cyrillic}\\p{sc=Greek}\\p{N}])`;
+  const words = new RegExp(edge("<") + wanted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") + edge(""), "u");
+  return [...new Set([...exact, ...holders.filter((holder) => words.test(squeeze(contentOf(holder)).toLowerCase()))])];
+}
+
+/** @param {string} path */
+function atPath(path) {
+  const found = document.evaluate(path, document, null, XPathResult.ORDERED_NODE_SNAPSHOT_TYPE);
+  const nodes = Array.from({ length: found.snapshotLength }, (_, index) => found.snapshotItem(index));
+  return nodes.flatMap((node) => (node instanceof Element ? node : (node?.parentElement ?? [])));
+}
+
+/** @param {Query} query @returns {Element[]} */
+function matching(query) {
+  if (query.ref !== undefined) return [unchangedElement(query.ref)];
+  if (query.text !== undefined) return withText(query.text, document);
+  if (query.inrow) {
+    const cell = folded(query.inrow.cell);
+    const isInRow = (/** @type {Element} */ element) => cellsOf(rowOf(element) ?? element, null, 40).some((text) => folded(text) === cell);
+    return matching(query.inrow.target).filter(isInRow);
+  }
+  if (query.label !== undefined) {
+    const wanted = folded(query.label);
+    return queryAll("input, select, textarea, [role], [contenteditable], [aria-label]").filter((element) => WIDGETS.has(ownRole(element)) && folded(nameOf(element)) === wanted);
+  }
+  if (query.role) {
+    const { role, name } = query.role;
+    const named = (/** @type {string} */ kind) => withRole(kind).filter((element) => folded(nameOf(element)) === folded(name));
+    const found = named(role);
+    return found.length || !TEXT_ROLES.includes(role) ? found : TEXT_ROLES.flatMap(named);
+  }
+  try {
+    return query.xpath === undefined ? queryAll(query.css ?? "") : atPath(query.xpath);
+  } catch {
+    throw new Obstacle("syntax", query.xpath === undefined ? "CSS" : "XPath");
+  }
+}
+
+/** Whether the element, or the label that stands in for it, is on the page for a person. @param {Element} element */
+function isPresented(element) {
+  const standIns = element.matches("[type=checkbox], [type=radio], [type=file]") ? labelsOf(element) : [];
+  return isShown(element) || standIns.some(isShown);
+}
+
+/** The matches that are shown, or all of them if none is. @param {Query} query */
+function preferred(query) {
+  const all = matching(query);
+  const shown = all.filter(isPresented);
+  const seen = shown.length > 1 ? shown.filter(isVisible) : shown;
+  return [seen, shown, all].find((elements) => elements.length) ?? [];
+}
+
+/** @param {Query} query */
+function locate(query) {
+  const found = preferred(query);
+  const listed = found.slice(0, 8).map((element) => {
+    const row = found.length > 1 ? rowOf(element) : null;
+    const place = row && cellsOf(row, element, 1)[0];
+    const ref = query.ref ?? refFor(element);
+    return { ref, shown: isPresented(element), brief: brief(element) + ` @e${ref}` + (place ? ` in row ${JSON.stringify(place)}` : "") };
+  });
+  return { count: found.length, listed };
+}
+
+/** Controls with a name like the one that was not found. @param {string} name */
+function nearMisses(name) {
+  const words = folded(name).split(" ").filter(Boolean);
+  const isNear = (/** @type {Element} */ element) => words.some((word) => folded(nameOf(element)).includes(word));
+  const near = queryAll("*").filter((element) => (WIDGETS.has(ownRole(element)) || givenRoles.has(element)) && isNear(element) && isPresented(element));
+  return near.slice(0, 5).map((element) => `${brief(element)} @e${refFor(element)}`);
+}
+
+/** The focused element, unless the focus is in another frame. */
+function focusedRef() {
+  const element = focused();
+  const isHere = element && document.hasFocus() && !/^i?frame$/.test(element.localName);
+  return isHere && (element !== document.body || ownRole(element)) ? refFor(element) : null;
+}

@@ -1,0 +1,203 @@
+// The role, name and state of a control.
+
+const WIDGETS = new Set(
+  `button checkbox combobox link listbox menuitem menuitemcheckbox menuitemradio option radio searchbox slider
+  spinbutton switch tab textbox treeitem file`.split(/\s+/),
+);
+const FIELDS = new Set(["textbox", "searchbox", "combobox", "listbox", "spinbutton", "slider", "file"]);
+/** @type {Record<string, string>} */
+const INPUT_ROLES = {
+  button: "button", submit: "button", reset: "button", image: "button", checkbox: "checkbox", radio: "radio",
+  range: "slider", number: "spinbutton", search: "searchbox", file: "file", hidden: "",
+};
+/** @type {Map<string, string>} */
+const TAG_ROLES = new Map(Object.entries({
+  button: "button", summary: "button", textarea: "textbox", option: "option", canvas: "canvas", img: "img",
+  h1: "heading", h2: "heading", h3: "heading", h4: "heading", h5: "heading", h6: "heading", dialog: "dialog",
+  table: "table", tr: "row", td: "cell", th: "columnheader", ul: "list", ol: "list", li: "listitem", form: "form",
+  nav: "navigation", main: "main", article: "article", section: "region", fieldset: "group",
+}));
+const MASK = "••••••";
+
+/** Roles that the last walk gave to elements that have none of their own. @type {WeakMap<Element, string>} */
+const givenRoles = new WeakMap();
+/** A field stays a password field when the page reveals it. @type {WeakSet<Element>} */
+const passwords = new WeakSet();
+
+/** @param {Element} element @returns {string} */
+function ownRole(element) {
+  const declared = element.getAttribute("role")?.split(" ")[0];
+  if (declared && declared !== "presentation" && declared !== "none") return declared;
+  const tag = element.localName;
+  if (tag === "a") return element.hasAttribute("href") ? "link" : "";
+  if (tag === "input") return INPUT_ROLES[/** @type {HTMLInputElement} */ (element).type] ?? "textbox";
+  if (tag === "select") return /** @type {HTMLSelectElement} */ (element).multiple ? "listbox" : "combobox";
+  const isEditor = element.hasAttribute("contenteditable") || tag === "body";
+  return isEditor && /** @type {HTMLElement} */ (element).isContentEditable ? "textbox" : (TAG_ROLES.get(tag) ?? "");
+}
+
+/** @param {Element} element */
+function roleOf(element) {
+  return givenRoles.get(element) ?? ownRole(element);
+}
+
+/** @param {Element} element */
+function isPassword(element) {
+  if (element instanceof HTMLInputElement && (element.type === "password" || /password/.test(element.autocomplete))) {
+    passwords.add(element);
+  }
+  return passwords.has(element);
+}
+
+/** The text inside an element, as a name. @param {Element} element @returns {string} */
+function contentOf(element) {
+  const only = element.firstChild;
+  if (only instanceof Text && only === element.lastChild && !shadowOf(element)) return only.data;
+  let text = "";
+  for (const child of childrenOf(element)) {
+    if (child instanceof Text) text += child.data;
+    if (!(child instanceof Element) || /^(script|style|select|textarea|input)$/.test(child.localName)) continue;
+    const { display, visibility } = getComputedStyle(child);
+    if (display === "none" || visibility === "hidden" || /^(group|menu|listbox)$/.test(child.getAttribute("role") ?? "")) continue;
+    const own = child.getAttribute("aria-label") ?? child.getAttribute("alt");
+    if (own && child.getAttribute("aria-hidden") === "true") continue;
+    const part = own ?? (child.localName === "svg" ? child.textContent : contentOf(child));
+    text += display === "inline" && !own && child.localName !== "br" ? part : ` ${part} `;
+  }
+  return text;
+}
+
+/** @param {Element} element @returns {HTMLLabelElement[]} */
+function labelsOf(element) {
+  return [.../** @type {HTMLInputElement} */ (element).labels ?? []];
+}
+
+/** The name that the page gives on purpose. @param {Element} element */
+function labelOf(element) {
+  const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
+  const sources = element.getAttribute("aria-labelledby")?.split(/\s+/).flatMap((id) => root.getElementById?.(id) ?? []);
+  // A closed list names itself among its labels, which would make its name change with its value.
+  const others = sources?.filter((source) => !FIELDS.has(ownRole(element)) || !element.contains(source));
+  return (
+    squeeze(others?.map(contentOf).join(" ")) ||
+    squeeze(element.getAttribute("aria-label")) ||
+    (element.localName === "button" && /\S/.test(element.textContent) ? "" : squeeze(labelsOf(element).map(contentOf).join(" ")))
+  );
+}
+
+/** The short text that stands beside a field which has no label. @param {Element} field @param {boolean} after */
+function captionOf(field, after) {
+  let outer = /** @type {Element | null} */ (field);
+  for (let depth = 0; outer && outer !== document.body && depth < 4; outer = parentOf(outer), depth++) {
+    const step = (/** @type {Node} */ node) => (after ? node.nextSibling : node.previousSibling);
+    for (let node = step(outer); node; node = step(node)) {
+      const fields = "input:not([type=hidden]), select, textarea, button";
+      if (node instanceof Element && !isShown(node)) continue;
+      if (node instanceof Element && (node.matches(fields) || node.querySelector(fields))) return "";
+      const text = squeeze(node instanceof Element ? contentOf(node) : node instanceof Text ? node.data : "");
+      if (/[\p{L}\p{N}]/u.test(text)) return text.length <= 80 ? text : "";
+    }
+  }
+  return "";
+}
+
+/** A last resort for icons: what the markup calls them. @param {Element} element */
+function hintOf(element) {
+  for (const part of [element, ...element.querySelectorAll("*")].slice(0, 6)) {
+    const file = (part.localName === "use" ? part.getAttribute("href") : part.getAttribute("src"))?.match(/^(?!data:).*?([\w-]+)(\.\w+)?$/);
+    const icon = [...part.classList].map((name) => name.match(/(?:icon|fa|bi|mdi|lucide)[-_]+(?!solid|regular|only|button)([a-z][\w-]*)$/)).findLast(Boolean);
+    const hint = part.getAttribute("title") || part.getAttribute("data-icon") || icon?.[1] || file?.[1];
+    if (hint) return hint;
+  }
+  const attributes = ["data-testid", "name", "id", "class"].map((name) => element.getAttribute(name));
+  return attributes.find(Boolean) ?? element.getAttribute("href")?.match(/([\w-]+)\/?$/)?.[1] ?? "";
+}
+
+/** @param {Element} element @param {string} [role] @returns {string} */
+function nameOf(element, role = roleOf(element)) {
+  const label = labelOf(element);
+  if (label) return label;
+  const attribute = (/** @type {string} */ name) => squeeze(element.getAttribute(name));
+  if (element instanceof HTMLInputElement && role === "button") {
+    return attribute("value") || attribute("alt") || (element.type === "reset" ? "Reset" : attribute("title") || "Submit");
+  }
+  if (FIELDS.has(role) || element instanceof HTMLInputElement) {
+    const after = role === "checkbox" || role === "radio";
+    const caption = () => (after && captionOf(element, true)) || captionOf(element, false);
+    return attribute("placeholder") || attribute("title") || caption() || attribute("name") || attribute("id");
+  }
+  if (/^(dialog|form|table|region|group|pane|canvas|navigation|main|list)$/.test(role)) {
+    const title = element.querySelector("legend, caption, h1, h2, h3");
+    return title ? squeeze(contentOf(title)) : attribute("id");
+  }
+  const text = squeeze(contentOf(element));
+  if (/[\p{L}\p{N}]/u.test(text)) return text;
+  return attribute("alt") || attribute("title") || text.replace(/\p{Co}/gu, "").trim() || squeeze(hintOf(element));
+}
+
+/** What a field holds, passwords included. @param {Element} element @returns {string} */
+function rawValue(element) {
+  if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => squeeze(option.label)).join(", ");
+  if (element instanceof HTMLInputElement && element.files) return [...element.files].map((file) => file.name).join(", ");
+  if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) return element.value;
+  const declared = element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");
+  return declared ?? (element instanceof HTMLElement ? element.innerText.replace(/\u00a0/g, " ").replace(/\n+$/, "") : "");
+}
+
+/** What a field holds, as it may be shown. @param {Element} element */
+function shownValue(element) {
+  const value = rawValue(element);
+  return value && isPassword(element) ? MASK : value;
+}
+
+/** @param {Element} element @returns {boolean | "mixed" | null} null if it cannot be checked */
+function checkedState(element) {
+  if (element instanceof HTMLInputElement && /^(checkbox|radio)$/.test(element.type)) {
+    return element.indeterminate ? "mixed" : element.checked;
+  }
+  const declared = element.getAttribute("aria-checked") ?? element.getAttribute("aria-pressed");
+  if (declared === null) return /checkbox|radio|switch/.test(ownRole(element)) ? false : null;
+  return declared === "mixed" ? declared : declared === "true";
+}
+
+/** @param {Element} element @param {string} role @param {boolean} whole with every option and the whole value */
+function stateOf(element, role, whole) {
+  let state = "";
+  const input = element instanceof HTMLInputElement ? element : null;
+  if (input && role === "textbox" && input.type !== "text") state += ` type=${input.type}`;
+  if (FIELDS.has(role)) {
+    const value = shownValue(element);
+    // Whole words only: half a secret would escape redaction.
+    const shown = whole || value.length <= 400 ? value : `${value.slice(0, 400).replace(/\S{1,200}$/, "")}… (${value.length} characters)`;
+    if (value) state += ` = ${JSON.stringify(shown)}`;
+  }
+  if (role === "slider") {
+    const [min, max] = ["min", "max"].map((end) => element.getAttribute(end) ?? element.getAttribute(`aria-value${end}`));
+    state += ` range ${min ?? 0}..${max ?? 100}`;
+  }
+  const checked = role === "link" ? null : checkedState(element);
+  if (checked) state += checked === "mixed" ? " mixed" : role === "button" ? " pressed" : " checked";
+  const details = element.localName === "summary" ? element.parentElement?.hasAttribute("open") : undefined;
+  const expanded = element.getAttribute("aria-expanded") ?? details?.toString();
+  if (expanded === "true") state += " expanded";
+  else if (expanded && !FIELDS.has(role)) state += " collapsed";
+  if (element.getAttribute("aria-selected") === "true") state += " selected";
+  if (role === "link") return state + (element.getAttribute("aria-disabled") === "true" ? " disabled" : "");
+  if (element.matches(":disabled, [aria-disabled=true]")) state += " disabled";
+  if (element.matches("[readonly], [aria-readonly=true]")) state += " readonly";
+  if (element.matches("[required], [aria-required=true]")) state += " required";
+  if (element.getAttribute("aria-invalid") === "true") state += " invalid";
+  const options = element instanceof HTMLSelectElement ? element.options : input?.list?.options;
+  if (options) {
+    const labels = [...options].map((option) => squeeze(option.label) || option.value).filter(Boolean);
+    const shown = whole || labels.length <= 20 ? labels : [...labels.slice(0, 12), `… ${labels.length - 12} more`];
+    state += ` options: ${shown.join(" / ")}`;
+  }
+  return state;
+}
+
+/** A control as errors name it. @param {Element} element */
+function brief(element) {
+  const name = nameOf(element);
+  return `${roleOf(element) || element.localName} ${JSON.stringify(name.length > 80 ? name.slice(0, 80).replace(/\S*$/, "…") : name)}`;
+}

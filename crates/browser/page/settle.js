@@ -1,0 +1,85 @@
+// Tells when the page has finished reacting.
+
+let changeCount = 0;
+/** The count at the last whole snapshot. */
+let walkedAt = -1;
+const changeObserver = new MutationObserver(() => changeCount++);
+/** @type {WeakSet<Node>} */
+const watched = new WeakSet();
+
+/** @param {Node} root */
+function watchChanges(root) {
+  if (watched.has(root)) return;
+  watched.add(root);
+  changeObserver.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
+}
+
+function hasChanged() {
+  return walkedAt >= 0 && changeCount !== walkedAt;
+}
+
+/** Forms that the browser refused to send. @type {{field: string, message: string}[]} */
+const refusals = [];
+let expectsDownload = false;
+
+addEventListener("invalid", ({ target }) => {
+  if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement || target instanceof HTMLTextAreaElement) {
+    // Scripts check validity all the time; only a refused submit moves the focus to the field.
+    hop().then(() => target === focused() && target.matches(":user-invalid") && refusals.push({ field: brief(target), message: target.validationMessage }));
+  }
+}, { capture: true });
+
+// A download that a link or script starts is announced here first.
+window.navigation?.addEventListener("navigate", (event) => {
+  expectsDownload ||= event.downloadRequest !== null;
+});
+
+/** Lets the tasks that are already queued run. @returns {Promise<unknown>} */
+function hop() {
+  const { port1, port2 } = new MessageChannel();
+  return new Promise((resolve) => {
+    port1.onmessage = () => resolve(port1.close());
+    port2.postMessage(0);
+  });
+}
+
+/** @param {number} ms */
+function pause(ms) {
+  return new Promise((resolve) => setTimeout(resolve, ms));
+}
+
+/** Waits until the page was drawn. A frame that is out of sight is never drawn. */
+function drawn() {
+  return Promise.race([new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))), pause(100)]);
+}
+
+/** Makes the timers that `action` starts count as its effects. @param {() => void} action */
+function watchTimers(action) {
+  dispatchEvent(new Event("autobrowse:input"));
+  action();
+  dispatchEvent(new Event("autobrowse:input-end"));
+}
+
+/** Asks `timers.js`, in the page's own world. */
+function hasTimers() {
+  return !dispatchEvent(new Event("autobrowse:timers", { cancelable: true }));
+}
+
+/** Resolves once short timers, brief animations and the changes they make are over. @param {boolean} afterRequests */
+async function settled(afterRequests) {
+  const started = performance.now();
+  const isBrief = (/** @type {Animation} */ { effect }) =>
+    Number(effect?.getComputedTiming().endTime) <= 700 && /\S/.test(/** @type {KeyframeEffect} */ (effect).target?.textContent ?? "") && !(/** @type {KeyframeEffect} */ (effect).pseudoElement);
+  // A reply is read and rendered a few tasks after it has arrived.
+  if (afterRequests) await pause(4);
+  for (let busyHops = 0; performance.now() - started < 1200; ) {
+    const before = changeCount;
+    await hop();
+    await hop();
+    if (hasTimers() || motions().some(isBrief)) await pause(4);
+    else if (changeCount === before || ++busyHops > 20) break;
+  }
+  const result = { refusals: refusals.splice(0), expectsDownload };
+  expectsDownload = false;
+  return result;
+}

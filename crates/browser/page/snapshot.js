@@ -1,0 +1,258 @@
+// One walk over the rendered page: its visible text in reading order, with each control marked.
+
+const UNRENDERED = new Set(["script", "style", "template", "noscript", "head", "title", "datalist", "defs", "desc"]);
+const LISTS = new Set(["ul", "ol", "table", "tbody", "body", "html"]);
+/** A line that stands for a frame begins with this. */
+const FRAME_MARK = "\u0001";
+
+/** Elements that may hide a closed shadow root, to be asked about once. @type {Element[]} */
+let possibleHosts = [];
+/** @type {WeakSet<Element>} */
+const askedHosts = new WeakSet();
+
+function takePossibleHosts() {
+  return possibleHosts.splice(0);
+}
+
+/** @typedef {{muted: boolean, pointer: boolean}} Context */
+
+class Walk {
+  /** @type {string[]} */
+  lines = [];
+  /** An element on each line, to tell later which lines are on screen. @type {Element[]} */
+  anchors = [];
+  line = "";
+  /** @type {Element} */
+  anchor = document.documentElement;
+  controls = 0;
+  usualColor = getComputedStyle(document.body ?? document.documentElement).color;
+
+  /** @param {Element} root */
+  constructor(root) {
+    this.root = root;
+    this.visit(root, { muted: false, pointer: false });
+    this.flush();
+  }
+
+  /** @param {string} text @param {Element} element */
+  add(text, element) {
+    if (!this.line) this.anchor = element;
+    if (this.line || /\S/.test(text)) this.line += text;
+  }
+
+  flush() {
+    const line = this.line && this.line.replace(/[\s\u0001]+/g, " ").trim();
+    this.line = "";
+    if (line) this.push(line, this.anchor);
+  }
+
+  /** @param {string} line @param {Element} element */
+  push(line, element) {
+    this.lines.push(line);
+    this.anchors.push(element);
+  }
+
+  /** Takes back the lines from `start` on. @param {number} start */
+  takeFrom(start) {
+    this.flush();
+    this.anchors.length = start;
+    return this.lines.splice(start);
+  }
+
+  /** @param {Element} element @param {string} role @param {string} [name] */
+  mark(element, role, name = nameOf(element, role)) {
+    this.controls++;
+    return `${role}${name && ` "${name}"`} @e${refFor(element, name)}${stateOf(element, role, element === this.root)}`;
+  }
+
+  /** @param {Element} element @param {Context} context */
+  visit(element, context) {
+    const tag = element.localName;
+    if (UNRENDERED.has(tag)) return;
+    const style = getComputedStyle(element);
+    const display = style.display;
+    if (display === "none") return;
+    if (tag === "br") return this.flush();
+    const role = ownRole(element);
+    // A transparent checkbox or file input often lies over its own picture.
+    const isOverlay = (tag === "input" || tag === "select") && isShown(element) && !labelsOf(element).some(isVisible);
+    if (isConcealed(element, style) && !(isOverlay && style.opacity === "0" && role !== "textbox")) return;
+    const isBlock = !display.startsWith("inline") && display !== "contents";
+    if (isBlock) this.flush();
+    else if (display !== "inline") this.add(" ", element);
+
+    if (tag === "iframe" || tag === "frame") this.frame(element);
+    else if (WIDGETS.has(role) && (role !== "listbox" || tag === "select")) this.control(element, role, style, context);
+    else if (role === "canvas" && isShown(element)) this.add(` ${this.mark(element, role)} `, element);
+    else this.container(element, role, style, context);
+
+    if (isBlock) this.flush();
+    else if (display !== "inline") this.add(" ", element);
+  }
+
+  /** @param {Element} element */
+  frame(element) {
+    this.flush();
+    if (isShown(element) && frameIds.has(element)) this.push(FRAME_MARK + frameIds.get(element), element);
+    this.controls++;
+  }
+
+  /** @param {Element} element @param {string} role @param {CSSStyleDeclaration} style @param {Context} context */
+  control(element, role, style, context) {
+    if (style.visibility !== "visible" || (role !== "link" && !isShown(element))) return;
+    const isField = FIELDS.has(role) || /^(checkbox|radio|switch)$/.test(role);
+    if (isField) this.flush();
+    this.add(` ${this.mark(element, role)} `, element);
+    if (isField) this.flush();
+    if (!element.firstChild || /^(select|textarea)$/.test(element.localName) || role === "textbox") return;
+    // The content is the name, unless a label stands in its place.
+    const isNamedOtherwise = !FIELDS.has(role) && element.hasAttribute("aria-label") && !folded(nameOf(element)).includes(folded(contentOf(element)));
+    if (isNamedOtherwise || element.firstElementChild) this.children(element, style, { muted: context.muted || !isNamedOtherwise, pointer: true });
+  }
+
+  /** @param {Element} element @param {string} role @param {CSSStyleDeclaration} style @param {Context} context */
+  container(element, role, style, context) {
+    if (element instanceof HTMLLabelElement && element.control) return this.label(element, element.control, style, context);
+    const pointer = style.cursor === "pointer" && !LISTS.has(element.localName);
+    const isDraggable = element.getAttribute("draggable") === "true" || (/^(move|grab)$/.test(style.cursor) && !context.pointer);
+    const isInviting = isDraggable || (pointer && !context.pointer);
+    const mayClick = isInviting || (listening.has(element) && !LISTS.has(element.localName) && !context.muted);
+    const inner = { muted: context.muted, pointer: pointer || /^(move|grab)$/.test(style.cursor) };
+    const before = { lines: this.lines.length, line: this.line, controls: this.controls };
+
+    if (role === "heading") this.add("#".repeat(Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2) + " ", element);
+    else if (role === "dialog" || role === "alertdialog") this.add(`${role}: `, element);
+    else if (role === "alert" && /\S/.test(element.textContent)) this.add("alert: ", element);
+    else if (role === "img" && !context.muted && !mayClick) this.picture(element);
+    if (style.overflowY !== "visible" && element !== document.documentElement && scrolls(element)) this.pane(element);
+
+    if (role === "row") this.row(element, inner);
+    else this.children(element, style, inner);
+    if (/^#+\s*$/.test(this.line)) this.line = "";
+    if (mayClick && style.visibility === "visible") this.clickable(element, isDraggable ? "draggable" : "clickable", isInviting, before);
+  }
+
+  /** @param {Element} element */
+  picture(element) {
+    const name = squeeze(element.getAttribute("alt") ?? element.getAttribute("aria-label"));
+    if (name && isShown(element)) this.add(` img "${name}" `, element);
+  }
+
+  /** @param {Element} element */
+  pane(element) {
+    const share = Math.round((100 * element.scrollTop) / (element.scrollHeight - element.clientHeight));
+    if (!ownRole(element)) givenRoles.set(element, "pane");
+    this.flush();
+    this.push(`${this.mark(element, "pane", nameOf(element))} scrolled ${share}%`, element);
+  }
+
+  /** @param {HTMLLabelElement} label @param {HTMLElement} control @param {CSSStyleDeclaration} style @param {Context} context */
+  label(label, control, style, context) {
+    const role = ownRole(control);
+    const isDrawn = isVisible(control);
+    const standsIn = !isDrawn && /^(checkbox|radio|switch|file|combobox)$/.test(role) && labelsOf(control).find(isVisible) === label;
+    if (standsIn && (role !== "combobox" || isShown(control))) {
+      this.flush();
+      this.push(this.mark(control, role), label);
+    }
+    const isName = (isDrawn || (standsIn && role !== "combobox")) && WIDGETS.has(role) && nameOf(control).includes(squeeze(contentOf(label)));
+    this.children(label, style, { muted: context.muted || isName, pointer: true });
+  }
+
+  /** @param {Element} element @param {CSSStyleDeclaration} style @param {Context} context */
+  children(element, style, context) {
+    const shadow = shadowOf(element);
+    if (shadow) watchChanges(shadow);
+    else if (!askedHosts.has(element) && mayHideRoot(element)) {
+      askedHosts.add(element);
+      possibleHosts.push(element);
+    }
+    const isClosed = element.localName === "details" && !element.hasAttribute("open");
+    if (style.contentVisibility === "hidden") return;
+    /** @type {boolean | undefined} */
+    let legible;
+    for (const child of childrenOf(element)) {
+      if (child.nodeType === Node.ELEMENT_NODE) {
+        const inner = /** @type {Element} */ (child);
+        if (!isClosed || inner.localName === "summary") this.visit(inner, context);
+      } else if (child.nodeType === Node.TEXT_NODE && !context.muted && !isClosed) {
+        const text = /** @type {Text} */ (child).data;
+        if (!/\S/.test(text) && !this.line) continue;
+        if (!(legible ??= isLegible(element, style, this.usualColor))) continue;
+        if (!text.includes("\n") || style.whiteSpaceCollapse === "collapse") this.add(text, element);
+        else text.split("\n").forEach((part, index) => (index && this.flush(), this.add(part, element)));
+      }
+    }
+  }
+
+  /** One line for a row of data; a row that only lays out the page keeps its lines. @param {Element} element @param {Context} context */
+  row(element, context) {
+    this.flush();
+    const start = this.lines.length;
+    const ends = [];
+    for (const cell of childrenOf(element)) {
+      if (!(cell instanceof Element)) continue;
+      this.visit(cell, context);
+      this.flush();
+      if (this.lines.length > (ends.at(-1) ?? start) || cell.checkVisibility()) ends.push(this.lines.length);
+    }
+    const cells = ends.map((end, index) => this.lines.slice(ends[index - 1] ?? start, end));
+    const isLayout = cells.some((cell) => cell.length > 4 || cell.some((line) => line[0] === FRAME_MARK || (cell.length > 1 && line.includes(" | "))));
+    if (isLayout || !this.takeFrom(start).length) return;
+    this.push(cells.map((cell) => cell.join(" ")).join(" | ").trim(), element);
+  }
+
+  /**
+   * Gives a ref to an element that acts like a control without being one.
+   * @param {Element} element @param {string} role @param {boolean} isInviting it shows that it can be used
+   * @param {{lines: number, line: string, controls: number}} before
+   */
+  clickable(element, role, isInviting, before) {
+    const added = this.lines.length - before.lines + (this.line ? 1 : 0);
+    const isPlain = this.controls === before.controls;
+    const isSmall = isPlain && element.textContent.length < 300 && added <= (isInviting ? 3 : 1);
+    // A listener on something large or busy serves its descendants.
+    if ((!isSmall && !isInviting) || !isShown(element)) return;
+    givenRoles.set(element, role);
+    if (isSmall && ownRole(element) !== "row") {
+      const isEmpty = this.lines.length === before.lines && this.line.trim() === before.line.trim();
+      this.line = "";
+      this.takeFrom(before.lines);
+      this.line = before.line;
+      if (!isEmpty || !/\S/.test(element.textContent)) this.add(` ${this.mark(element, role)} `, element);
+    } else {
+      this.flush();
+      const mark = `${role} @e${refFor(element)}`;
+      this.controls++;
+      if (this.lines[before.lines]?.[0] === FRAME_MARK || !this.lines[before.lines]) this.push(mark, element);
+      else this.lines[before.lines] = `${mark} ${this.lines[before.lines]}`;
+    }
+  }
+}
+
+/** A custom element, or one that takes room with nothing in it. @param {Element} element */
+function mayHideRoot(element) {
+  const tag = element.localName;
+  if (tag.includes("-")) return element.matches(":defined");
+  if (!/^(div|span|section|article|aside|main|nav|header|footer|p|body)$/.test(tag)) return false;
+  const first = element.firstElementChild;
+  const isBare = first ? first === element.lastElementChild && first.localName !== "script" && !first.checkVisibility() : !/\S/.test(element.textContent);
+  return (isBare || element.hasAttribute("id")) && element.getBoundingClientRect().height > 0;
+}
+
+/**
+ * @param {number | null} ref the element to start from, or null for the whole document
+ * @param {number} cap above this many characters, the lines on screen are listed too
+ */
+function snapshot(ref, cap) {
+  const root = ref === null ? document.documentElement : elementOf(ref);
+  if (ref === null) walkedAt = changeCount;
+  const { lines, anchors } = root ? new Walk(root) : { lines: [], anchors: [] };
+  const text = lines.join("\n");
+  const isOnScreen = (/** @type {Element} */ anchor) => {
+    const box = anchor.getBoundingClientRect();
+    return box.bottom > 0 && box.top < innerHeight && box.height < 3 * innerHeight;
+  };
+  const onScreen = text.length > cap ? anchors.flatMap((anchor, index) => (isOnScreen(anchor) ? [index] : [])) : null;
+  return { text, onScreen, title: document.title, mayHaveClosedRoots: possibleHosts.length > 0 };
+}

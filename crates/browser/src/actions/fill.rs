@@ -1,0 +1,207 @@
+//! Filling a field, with plain text or a secret, and reading it back.
+
+use autobrowse_core::{
+    policy::host_of,
+    secret::{Secret, Secrets, mark},
+    target::Target,
+    text::{clip, fold, one_line},
+};
+use serde_json::json;
+use url::Url;
+
+use crate::{
+    error::{CommandError, Result},
+    resolve::Handle,
+    session::Session,
+};
+
+const FIELDS: &str = "input:not([type=hidden]), textarea, select, [contenteditable]";
+
+#[derive(Debug, PartialEq)]
+enum ReadBack {
+    Same,
+    /// A mask changed spacing, case or punctuation, and not the meaning.
+    Reformatted,
+    Different,
+}
+
+fn compare(typed: &str, held: &str) -> ReadBack {
+    let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
+    let amount = |text: &str| text.replace([',', ' ', '$', '€', '£', '%'], "").parse::<f64>().ok();
+    let is_grouping = |c: char| c.is_whitespace() || "-()./".contains(c);
+    let kept =
+        |c: char| c.is_alphanumeric() || held.contains(c) || (is_grouping(c) && !typed.contains(char::is_alphabetic));
+    match (amount(typed), amount(held)) {
+        _ if held.replace("\r\n", "\n") == typed.replace("\r\n", "\n") => ReadBack::Same,
+        (Some(wanted), Some(found))
+            if wanted == found && (letters(held).contains(&letters(typed)) || typed.contains('.')) =>
+        {
+            ReadBack::Reformatted
+        }
+        (Some(_), Some(_)) => ReadBack::Different,
+        _ if fold(typed) == fold(held) || (letters(typed) == letters(held) && typed.chars().all(kept)) => {
+            ReadBack::Reformatted
+        }
+        _ => ReadBack::Different,
+    }
+}
+
+pub(super) fn mismatch(handle: &Handle, typed: &str, held: &str) -> CommandError {
+    let (length, wanted) = (held.chars().count(), typed.chars().count());
+    let how = match held {
+        _ if length > 0 && length < wanted && typed.starts_with(held) => {
+            format!("kept only the first {length} of {wanted} characters. Shorten the text")
+        }
+        "" => "is empty: the page refused or removed the text. Try `click` and `type`, or another format".into(),
+        _ => "holds something else than was typed: the page rewrote it. Check the format that it wants".into(),
+    };
+    CommandError::NotAsAsked(format!("{handle} {how}."))
+}
+
+impl Session {
+    pub(super) async fn fill(&mut self, target: &Target, text: &str, enter: bool) -> Result<()> {
+        // A model that has seen a secret's placeholder may well type that.
+        let secrets = self.secrets();
+        let meant = secrets.iter().find(|secret| {
+            !secret.domains.is_empty()
+                && [&mark(&secret.name), &format!("{{{{{}}}}}", secret.name), &secret.value].contains(&&text.to_owned())
+        });
+        match meant {
+            Some(secret) => self.fill_secret(target, &secret.name).await?,
+            None => self.fill_text(target, text, enter).await?,
+        }
+        if enter {
+            self.outcome.output += " Pressed Enter.";
+            self.stroke("Enter").await?;
+        }
+        Ok(())
+    }
+
+    async fn fill_text(&mut self, target: &Target, text: &str, more_follows: bool) -> Result<()> {
+        let handle = self.text_field(target).await?;
+        self.protect_password(&handle, text).await?;
+        let output = format!("Filled {handle}.");
+        if !more_follows {
+            self.outcome.output.clone_from(&output);
+        }
+        let was_set = self.replace_text(&handle, text).await?;
+        let held = self.value_after_input(&handle).await?;
+        match held.as_deref().map(|held| (held, compare(text, held))) {
+            None => self.say(format!("{output} It left the page before it could be read back.")),
+            Some((_, ReadBack::Same)) => self.say(output),
+            // An editor keeps line breaks as blocks, which read back with other spacing.
+            Some((held, _)) if text.contains('\n') && one_line(held) == one_line(text) && held.contains('\n') => {
+                self.say(output)
+            }
+            Some((held, ReadBack::Reformatted)) => {
+                self.say(format!("{output} The page reformatted it as {:?}.", clip(&self.secrets().redact(held), 200)))
+            }
+            Some((held, _)) if was_set && fold(&held.replace('T', " ")) == fold(text) => self.say(output),
+            Some((held, ReadBack::Different)) => Err(mismatch(&handle, text, held)),
+        }
+    }
+
+    async fn text_field(&mut self, target: &Target) -> Result<Handle> {
+        let found = self.resolve(target).await?;
+        let handle = self.field_of(found, FIELDS).await?;
+        self.involve(&handle).await?;
+        Ok(handle)
+    }
+
+    /// Returns whether the value was set outright, as it is in a field with a picker.
+    pub(super) async fn replace_text(&mut self, handle: &Handle, text: &str) -> Result<bool> {
+        self.begin_effects();
+        let was_set = self.when_ready::<String>(handle, "beginFill", json!([text])).await? == "set";
+        match text {
+            _ if was_set => {}
+            "" => self.stroke("Delete").await?,
+            _ => self.insert(text).await?,
+        }
+        Ok(was_set)
+    }
+
+    /// The value once the page has reacted; if the field is gone by then, the value just after the input.
+    async fn value_after_input(&mut self, handle: &Handle) -> Result<Option<String>> {
+        let at_once = self.unless_leaving(&handle.world, "fieldValue", json!([handle.reference])).await?;
+        self.settle().await?;
+        Ok(self.unless_leaving(&handle.world, "fieldValue", json!([handle.reference])).await?.or(at_once))
+    }
+
+    /// Text that goes into a password field is a secret from then on, declared or not.
+    pub(super) async fn protect_password(&mut self, handle: &Handle, text: &str) -> Result<()> {
+        let secrets = self.secrets();
+        if self.options.is_guarded
+            && secrets.redact(text) == text
+            && self.on(handle, "holdsPassword", json!([])).await?
+        {
+            let name = (1..)
+                .map(|number| format!("typed_{number}"))
+                .find(|name| secrets.get(name).is_none())
+                .unwrap_or_default();
+            self.add_secrets(&Secrets::new(vec![Secret { name, value: text.into(), domains: Vec::new() }]));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn fill_secret(&mut self, target: &Target, name: &str) -> Result<()> {
+        let secrets = self.secrets();
+        let secret = secrets.get(name).ok_or_else(|| {
+            let names: Vec<_> = secrets.iter().map(|secret| secret.name.as_str()).collect();
+            let known = if names.is_empty() {
+                "This run has none.".into()
+            } else {
+                format!("There are: {}.", names.join(", "))
+            };
+            CommandError::NoSecret { name: name.into(), known }
+        })?;
+        let handle = self.text_field(target).await?;
+        // The origin of the document itself: a frame's address can be about:blank, or change under a reader.
+        let origin = self
+            .watch
+            .state()
+            .frames
+            .get(&handle.world.frame)
+            .and_then(|frame| Url::parse(&frame.main.as_ref()?.origin).ok());
+        if !origin.as_ref().is_some_and(|origin| secret.domains.iter().any(|domain| domain.matches(origin))) {
+            let allowed = secret.domains.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            return Err(CommandError::SecretDomain {
+                name: secret.name.clone(),
+                allowed,
+                host: origin.as_ref().map_or("no site", host_of).into(),
+            });
+        }
+        self.begin_effects();
+        self.when_ready::<()>(&handle, "insertSecret", json!([secret.value])).await?;
+        self.outcome.output = format!("Filled {handle} with the secret {}.", secret.name);
+        match self.value_after_input(&handle).await? {
+            Some(held) if compare(&secret.value, &held) == ReadBack::Different => {
+                Err(mismatch(&handle, &secret.value, &held))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ReadBack::*, compare};
+
+    #[test]
+    fn only_a_change_of_form_is_a_reformatting() {
+        for (typed, held, verdict) in [
+            ("5551234567", "(555) 123-4567", Reformatted),
+            ("555-123-4567", "5551234567", Reformatted),
+            ("1500", "$1,500.00", Reformatted),
+            ("ab1 2cd", "AB1 2CD", Reformatted),
+            ("1500", "15.00", Different),
+            ("1.5", "15", Different),
+            ("-5", "5", Different),
+            ("007", "7", Different),
+            ("a+b@x.org", "ab@x.org", Different),
+            ("O'Brien", "OBrien", Different),
+            ("abcdef", "abc", Different),
+        ] {
+            assert_eq!(compare(typed, held), verdict, "{typed} as {held}");
+        }
+    }
+}

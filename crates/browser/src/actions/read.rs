@@ -1,0 +1,166 @@
+//! Commands that only look: snapshots, screenshots and properties.
+
+use std::path::Path;
+
+use autobrowse_core::{
+    command::{Property, View},
+    snapshot::plain_text,
+    target::Target,
+};
+use htmd::{
+    HtmlToMarkdown,
+    options::{BulletListMarker, Options},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::pointer::Spot;
+use crate::{
+    error::{CommandError, Obstacle, Result},
+    resolve::Handle,
+    session::Session,
+    view::Page,
+};
+
+#[derive(Deserialize)]
+struct Content {
+    html: String,
+    metadata: Value,
+}
+
+impl Session {
+    pub(super) async fn snapshot(&mut self, view: &View) -> Result<()> {
+        let mut from_line = view.from_line;
+        let page = match &view.target {
+            None => self.look().await?.0.clone(),
+            Some(target) => {
+                let handle = self.resolve(target).await?;
+                let part = self.part_of_page(&handle).await?;
+                match &part.lines[..] {
+                    // A heading stands for the section that it begins.
+                    [heading] if heading.starts_with('#') => {
+                        let whole = self.look().await?.0.clone();
+                        from_line = whole.lines.iter().position(|line| line == heading).map(|index| index + 1);
+                        whole
+                    }
+                    _ => part,
+                }
+            }
+        };
+        self.say(match (&view.filter, from_line) {
+            (Some(filter), _) => page.filtered(filter, view.full),
+            (None, Some(line)) => page.starting_at(line),
+            (None, None) if view.full => page.whole(),
+            (None, None) => page.view(),
+        })
+    }
+
+    async fn part_of_page(&mut self, handle: &Handle) -> Result<Page> {
+        if !handle.shown {
+            return Err(CommandError::Obstacle {
+                subject: handle.to_string(),
+                obstacle: Obstacle::Hidden(String::new()),
+            });
+        }
+        self.read_page(&handle.world, Some(handle.reference)).await
+    }
+
+    pub(super) async fn screenshot(&mut self, name: Option<&str>) -> Result<()> {
+        let folder = self.options.screenshots.clone();
+        let unused = || {
+            (1..)
+                .map(|number| folder.join(format!("screenshot-{number}.png")))
+                .find(|path| !path.exists())
+                .unwrap_or_default()
+        };
+        let path = match name.map(Path::new) {
+            Some(name) if self.options.is_guarded => {
+                name.file_name().map_or_else(unused, |file| folder.join(file).with_extension("png"))
+            }
+            Some(name) => folder.join(name),
+            None => unused(),
+        };
+        self.capture(path.clone()).await?.await?;
+        self.outcome.screenshot = Some(path.clone());
+        self.say(format!("Saved {}.", path.display()))
+    }
+
+    pub(super) async fn get(&mut self, property: Property, target: Option<&Target>) -> Result<()> {
+        let handle = match target {
+            Some(target) if property == Property::Visible && self.is_absent(target).await? => return self.say("false"),
+            Some(target) => Some(self.resolve_as(target, matches!(property, Property::Text | Property::Box)).await?),
+            None => None,
+        };
+        let handle = match (handle, property) {
+            (Some(handle), Property::Checked | Property::Value) => {
+                Some(self.field_of(handle, "input, select, textarea, [aria-checked]").await?)
+            }
+            (handle, _) => handle,
+        };
+        let world = match &handle {
+            Some(handle) => handle.world.clone(),
+            None => self.top().await?,
+        };
+        let reference = handle.as_ref().map(|handle| handle.reference);
+        let output = match (property, &handle) {
+            (Property::Url, _) => self.url(),
+            (Property::Text, Some(handle)) => match self.on(handle, "valueIfField", json!([])).await? {
+                Some(value) => value,
+                None => plain_text(&self.part_of_page(handle).await?.lines),
+            },
+            (Property::Text, None) => plain_text(&self.read_page(&world, None).await?.lines),
+            (Property::Box, Some(handle)) => self.bounds(handle).await?,
+            (Property::Markdown, _) => {
+                self.discover_closed_roots(&world).await;
+                let content = self.page(&world, "mainContent", json!([reference])).await?;
+                self.markdown(content)?
+            }
+            _ => {
+                let read = self.page(&world, "property", json!([reference, property.word()])).await;
+                read.map_err(|error| error.about(&handle.as_ref().map_or("the page", |handle| &handle.brief)))?
+            }
+        };
+        self.say(output)
+    }
+
+    async fn is_absent(&mut self, target: &Target) -> Result<bool> {
+        if self.count(target).await?.0 == 0 {
+            self.discover().await;
+        }
+        Ok(self.count(target).await?.0 == 0)
+    }
+
+    async fn discover_closed_roots(&mut self, world: &crate::world::World) {
+        if self.seen.as_ref().is_none_or(|seen| seen.document != world.context.unique) {
+            self.discover().await;
+        }
+    }
+
+    /// The element's box in the coordinates that `mouse` takes.
+    async fn bounds(&mut self, handle: &Handle) -> Result<String> {
+        let (corner, size): (Spot, Spot) = self.on(handle, "boxOf", json!([])).await?;
+        let Spot { x, y } = self.in_tab(&handle.world, corner, false).await?;
+        let tidy = |number: f64| (number * 10.0).round() / 10.0;
+        let centre = [tidy(x + size.x / 2.0), tidy(y + size.y / 2.0)];
+        Ok(json!({ "x": tidy(x), "y": tidy(y), "width": tidy(size.x), "height": tidy(size.y), "center": centre })
+            .to_string())
+    }
+
+    fn markdown(&mut self, Content { html, mut metadata }: Content) -> Result<String> {
+        let options = Options {
+            bullet_list_marker: BulletListMarker::Dash,
+            ul_bullet_spacing: 1,
+            ol_number_spacing: 1,
+            ..Options::default()
+        };
+        // Secrets go before Markdown's escapes could disguise them.
+        let converted =
+            HtmlToMarkdown::builder().options(options).build().convert(self.secrets().redact(&html).as_str());
+        let markdown = converted.map_err(|error| CommandError::Script(error.to_string()))?;
+        metadata["time"] = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true).into();
+        metadata["word_count"] =
+            markdown.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).count().into();
+        self.outcome.data = Some(metadata);
+        Ok(markdown)
+    }
+}

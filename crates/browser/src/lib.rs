@@ -1,0 +1,24 @@
+//! The one executor of browser commands.
+//!
+//! [`Browsers`] launches or connects; each [`Session`] is an isolated set of tabs on which commands run. Events of
+//! the protocol are folded into a session's state as they arrive (`watch`), and commands (`actions`) send input and
+//! then wait on that state. Domain policy, write handling and redaction all happen here, for every caller.
+
+mod actions;
+mod cdp;
+mod error;
+mod inspect;
+mod observe;
+mod provide;
+mod resolve;
+mod session;
+mod settle;
+mod view;
+mod watch;
+mod world;
+
+pub use error::{BrowserError, CommandError, Obstacle};
+pub use inspect::{Candidate, Pager, Search, StorageState};
+pub use provide::{Browsers, Cloud, CloudKind, CloudProfile, Launch, Provider, find_executable, obtain_executable};
+pub use session::{Downloads, Options, Session};
+pub use watch::gate::{Release, Writes};

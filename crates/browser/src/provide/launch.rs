@@ -1,0 +1,111 @@
+//! Starts a browser that lives exactly as long as this process: it exits when its pipe closes.
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    time::Duration,
+};
+
+use autobrowse_os::Group;
+use tempfile::TempDir;
+
+use super::{Browser, Place, obtain_executable, pause_new};
+use crate::{
+    cdp::{Cdp, ROOT},
+    error::BrowserError,
+};
+
+const START_LIMIT: Duration = Duration::from_secs(60);
+const LOG: &str = "stderr.log";
+
+const FLAGS: &[&str] = &[
+    "--remote-debugging-pipe",
+    "--no-first-run",
+    "--no-default-browser-check",
+    "--no-startup-window",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-field-trial-config",
+    "--disable-extensions",
+    "--disable-default-apps",
+    "--disable-component-extensions-with-background-pages",
+    "--disable-breakpad",
+    "--disable-dev-shm-usage",
+    "--disable-features=Translate,MediaRouter,OptimizationHints,PaintHolding,RenderDocument,BackForwardCache,\
+     WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton",
+    // Tabs that are out of sight must run at full speed.
+    "--disable-background-timer-throttling",
+    "--disable-backgrounding-occluded-windows",
+    "--disable-renderer-backgrounding",
+    "--disable-ipc-flooding-protection",
+    "--disable-hang-monitor",
+    "--disable-popup-blocking",
+    // The headless shell would otherwise put every site of a tab in one process.
+    "--site-per-process",
+    "--password-store=basic",
+    "--use-mock-keychain",
+];
+const HEADLESS_FLAGS: &[&str] = &[
+    "--headless",
+    "--disable-gpu",
+    "--hide-scrollbars",
+    "--mute-audio",
+    // Pages must see a mouse, or they hide their hover menus.
+    "--blink-settings=primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4",
+];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Launch {
+    pub executable: Option<PathBuf>,
+    pub headed: bool,
+    pub args: Vec<String>,
+    /// A mirror of Chromium's snapshots.
+    pub download_host: Option<String>,
+}
+
+/// Owns the browser's processes and its profile folder.
+pub(crate) struct Process {
+    child: Child,
+    pub profile: TempDir,
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        drop(Group(self.child.id()));
+        self.child.wait().ok();
+    }
+}
+
+impl Launch {
+    pub(super) async fn start(&self) -> Result<Browser, BrowserError> {
+        let path = obtain_executable(self).await?;
+        let failed = |cause: String| BrowserError::Launch { path: path.clone(), cause };
+        let (process, cdp) = self.spawn(&path).map_err(|error| failed(error.to_string()))?;
+        match tokio::time::timeout(START_LIMIT, cdp.call(ROOT, pause_new("page"))).await {
+            Ok(Ok(_)) => Ok(Browser { cdp, place: Place::Launched { headed: self.headed, process } }),
+            _ => {
+                let log = std::fs::read_to_string(process.profile.path().join(LOG)).unwrap_or_default();
+                let telling = log.lines().find(|line| line.contains("FATAL") || line.contains("$DISPLAY"));
+                Err(failed(telling.or(log.lines().next_back()).unwrap_or("it gave no answer").into()))
+            }
+        }
+    }
+
+    fn spawn(&self, path: &Path) -> std::io::Result<(Process, Cdp)> {
+        let profile = tempfile::Builder::new().prefix("autobrowse-browser-").tempdir()?;
+        let mut command = Command::new(path);
+        command
+            .args(FLAGS)
+            .args(if self.headed { &[] } else { HEADLESS_FLAGS })
+            .args(autobrowse_os::is_root().then_some("--no-sandbox"))
+            .arg(format!("--user-data-dir={}", profile.path().display()))
+            .args(&self.args)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(File::create(profile.path().join(LOG))?);
+        let (child, writer, reader) = autobrowse_os::spawn_with_pipes(command)?;
+        Ok((Process { child, profile }, Cdp::over_pipes(writer, reader)))
+    }
+}

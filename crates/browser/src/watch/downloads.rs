@@ -1,0 +1,115 @@
+//! Downloads: each is waited for, and appears under its own name only when it is complete.
+
+use std::{
+    collections::HashMap,
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use autobrowse_core::outcome::Notice;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::{Busy, State, after, frames::Phase};
+use crate::{cdp::text, session::Downloads};
+
+const START_LIMIT_MS: u64 = 5000;
+const LIMIT_MS: u64 = 25_000;
+
+pub(crate) struct Transfers {
+    pub to: Downloads,
+    running: HashMap<String, (String, Instant)>,
+    expected_until: Option<Instant>,
+    /// Whether one began during this command.
+    pub began: bool,
+}
+
+impl Transfers {
+    pub fn new(to: Downloads) -> Self {
+        Self { to, running: HashMap::new(), expected_until: None, began: false }
+    }
+
+    /// Notes that a download was asked for, unless it has begun already.
+    pub fn expect(&mut self) {
+        self.expected_until = (!self.began).then(|| after(START_LIMIT_MS));
+    }
+
+    pub fn forget_expected(&mut self) {
+        self.began = false;
+        self.expected_until = None;
+    }
+
+    pub(super) fn busy(&self) -> impl Iterator<Item = Busy> {
+        let running = self
+            .running
+            .values()
+            .map(|(name, until)| Busy { until: *until, what: Some(format!("the download of {name}")) });
+        running.chain(self.expected_until.map(|until| Busy { until, what: Some("a download to begin".into()) }))
+    }
+}
+
+impl State {
+    pub(super) fn download_event(&mut self, method: &str, params: &Value) -> bool {
+        let guid = text(params, "guid");
+        if method == "Browser.downloadWillBegin" {
+            let frame = text(params, "frameId");
+            if self.frames.get(frame).is_none() {
+                return false;
+            }
+            self.frames.set_phase(frame, Phase::Idle);
+            let name = self.gate.secrets.redact(text(params, "suggestedFilename"));
+            self.downloads.running.insert(guid.into(), (name, after(LIMIT_MS)));
+            self.downloads.expected_until = None;
+            self.downloads.began = true;
+            self.activity += 1;
+            return true;
+        }
+        if text(params, "state") == "inProgress" {
+            return self.downloads.running.contains_key(guid);
+        }
+        let Some((name, _)) = self.downloads.running.remove(guid) else { return false };
+        let kept = match text(params, "state") {
+            "completed" => self.keep(Path::new(text(params, "filePath")), &name).map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => {
+                    "the file is on the remote browser's machine; use a local browser for downloads".into()
+                }
+                _ => error.to_string(),
+            }),
+            _ => Err("it was interrupted before it was complete".into()),
+        };
+        self.notice(match kept {
+            Ok((path, bytes)) => Notice::Download { path, bytes },
+            Err(cause) => Notice::DownloadFailed { name, cause },
+        });
+        true
+    }
+
+    /// Copies the browser's file into the session's folder, beside any file of the same name.
+    fn keep(&self, source: &Path, name: &str) -> io::Result<(PathBuf, u64)> {
+        let mut arrived = fs::File::open(source)?;
+        let folder = &self.downloads.to.0;
+        fs::create_dir_all(folder)?;
+        let mut copy =
+            tempfile::Builder::new().permissions(autobrowse_os::file_permissions(false)).tempfile_in(folder)?;
+        let bytes = io::copy(&mut arrived, &mut copy)?;
+        // In the user's own browser the original is theirs, and stays.
+        if self.context.is_some() {
+            fs::remove_file(source)?;
+        }
+        let name = Path::new(Path::new(name).file_name().unwrap_or("download".as_ref()));
+        let (stem, extension) = (name.file_stem().unwrap_or_default().display(), name.extension());
+        let mut path = folder.join(name);
+        for number in 2.. {
+            match copy.persist_noclobber(&path) {
+                Ok(_) => break,
+                Err(taken) if taken.error.kind() == io::ErrorKind::AlreadyExists => copy = taken.file,
+                Err(failed) => return Err(failed.error),
+            }
+            path = folder.join(format!(
+                "{stem} ({number}){}",
+                extension.map(|end| format!(".{}", end.display())).unwrap_or_default()
+            ));
+        }
+        Ok((path, bytes))
+    }
+}

@@ -1,0 +1,196 @@
+//! A session's state, kept current by the protocol's events.
+
+mod downloads;
+pub(crate) mod frames;
+pub(crate) mod gate;
+pub(crate) mod network;
+pub(crate) mod tabs;
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use autobrowse_core::{answer::plain, outcome::Notice, text::clip};
+use serde_json::Value;
+use tokio::{sync::Notify, time::Instant};
+
+use crate::{
+    cdp::{Cdp, Listener, lock, text},
+    session::Downloads,
+};
+
+/// Notices kept between two commands; a page can produce them without end.
+const MAX_NOTICES: usize = 20;
+
+pub(crate) struct Watch {
+    state: Mutex<State>,
+    changed: Notify,
+}
+
+pub(crate) struct State {
+    pub cdp: Cdp,
+    /// The session's own browser context; `None` in a browser whose context is the user's.
+    pub context: Option<String>,
+    pub closed: bool,
+    pub tabs: tabs::Tabs,
+    pub frames: frames::Frames,
+    pub network: network::Network,
+    pub gate: gate::Gate,
+    pub downloads: downloads::Transfers,
+    pub notices: Vec<Notice>,
+    /// Rises whenever the page starts something that must be waited for.
+    pub activity: u64,
+    /// The session and node of the input whose file chooser was last asked for.
+    pub file_chooser: Option<(String, i64)>,
+    /// The data of a drag that the page has begun.
+    pub drag: Option<Value>,
+    pub on_frame: Option<OnFrame>,
+}
+
+/// Takes one frame of a recording, as a JPEG in base64.
+type OnFrame = Box<dyn FnMut(&str) + Send>;
+
+/// Something that a command's effects still wait for.
+pub(crate) struct Busy {
+    pub until: Instant,
+    /// What to tell the caller if the wait ends first.
+    pub what: Option<String>,
+}
+
+pub(crate) fn after(ms: u64) -> Instant {
+    Instant::now() + Duration::from_millis(ms)
+}
+
+impl Watch {
+    pub fn new(
+        cdp: Cdp,
+        context: Option<String>,
+        tabs: tabs::Tabs,
+        gate: gate::Gate,
+        downloads: Downloads,
+    ) -> Arc<Self> {
+        let state = State {
+            cdp,
+            context,
+            closed: false,
+            tabs,
+            frames: Default::default(),
+            network: Default::default(),
+            gate,
+            downloads: downloads::Transfers::new(downloads),
+            notices: Vec::new(),
+            activity: 0,
+            file_chooser: None,
+            drag: None,
+            on_frame: None,
+        };
+        Arc::new(Self { state: Mutex::new(state), changed: Notify::new() })
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    /// Waits until `found` gives something.
+    pub async fn until<T>(&self, mut found: impl FnMut(&mut State) -> Option<T>) -> T {
+        loop {
+            let changed = self.changed.notified();
+            if let Some(value) = found(&mut self.state()) {
+                return value;
+            }
+            changed.await;
+        }
+    }
+
+    /// Like [`Self::until`], for at most `ms`.
+    pub async fn within<T>(&self, ms: u64, found: impl FnMut(&mut State) -> Option<T>) -> Option<T> {
+        tokio::time::timeout_at(after(ms), self.until(found)).await.ok()
+    }
+
+    /// Waits until nothing is busy, or all that is has had its time. Returns what was given up on.
+    pub async fn idle(&self) -> Vec<String> {
+        loop {
+            let changed = self.changed.notified();
+            let busy = self.state().busy();
+            match busy.iter().map(|busy| busy.until).filter(|until| *until > Instant::now()).min() {
+                Some(until) => drop(tokio::time::timeout_at(until, changed).await),
+                None => return busy.into_iter().filter_map(|busy| busy.what).collect(),
+            }
+        }
+    }
+}
+
+impl State {
+    pub fn busy(&self) -> Vec<Busy> {
+        let tab = self.tabs.current.unwrap_or(0);
+        self.frames
+            .busy(tab)
+            .chain(self.network.busy(tab))
+            .chain(self.downloads.busy())
+            .chain(self.tabs.busy())
+            .collect()
+    }
+
+    pub fn notice(&mut self, notice: Notice) {
+        let is_noise = matches!(
+            notice,
+            Notice::Console { .. } | Notice::HttpError { page: false, .. } | Notice::RequestFailed { page: false, .. }
+        );
+        let limit = if is_noise { MAX_NOTICES / 2 } else { MAX_NOTICES };
+        if (self.notices.len() < limit || !notice.is_trouble()) && !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
+
+    fn console(&mut self, method: &str, params: &Value) {
+        let describe =
+            |value: &Value| value["description"].as_str().map_or_else(|| plain(&value["value"]), String::from);
+        let message = match method {
+            "Runtime.exceptionThrown" => describe(&params["exceptionDetails"]["exception"]),
+            _ if text(params, "type") == "error" => {
+                params["args"].as_array().into_iter().flatten().map(describe).collect::<Vec<_>>().join(" ")
+            }
+            _ => return,
+        };
+        // Redacted before it is cut, since half a secret would not be recognised.
+        let message = self.gate.secrets.redact(&message);
+        self.notice(Notice::Console { text: clip(message.lines().next().unwrap_or_default(), 300).into() });
+    }
+}
+
+impl Listener for Watch {
+    fn event(self: Arc<Self>, session: &str, method: &str, params: &Value) -> bool {
+        let mut state = self.state();
+        let mut claimed = true;
+        match method.split_once('.').unwrap_or_default() {
+            ("Target", "attachedToTarget") => claimed = state.attached(session, params, Arc::downgrade(&self) as _),
+            ("Target", "detachedFromTarget") => claimed = state.detached(text(params, "sessionId")),
+            ("Browser", _) => claimed = state.download_event(method, params),
+            ("Inspector", _) | ("Page", "javascriptDialogOpening" | "javascriptDialogClosed" | "windowOpen") => {
+                state.tab_event(session, method, params);
+            }
+            ("Page", "fileChooserOpened") => {
+                state.file_chooser = params["backendNodeId"].as_i64().map(|node| (session.into(), node))
+            }
+            ("Page", "screencastFrame") => state.video_frame(session, params),
+            ("Input", "dragIntercepted") => state.drag = Some(params["data"].clone()),
+            ("Fetch", "requestPaused") => state.request_paused(session, params),
+            ("Runtime", "bindingCalled") => state.socket_message(session, params),
+            ("Runtime", "exceptionThrown" | "consoleAPICalled") => state.console(method, params),
+            ("Page" | "Runtime", _) => state.frame_event(session, method, params),
+            ("Network", _) => state.network_event(session, method, params),
+            _ => claimed = false,
+        }
+        drop(state);
+        if claimed {
+            self.changed.notify_waiters();
+        }
+        claimed
+    }
+
+    fn closed(&self) {
+        self.state().closed = true;
+        self.changed.notify_waiters();
+    }
+}

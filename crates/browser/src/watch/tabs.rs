@@ -1,0 +1,205 @@
+//! Tabs: setting each new target up before it runs, and following which one is current.
+
+use std::sync::Weak;
+
+use autobrowse_core::outcome::Notice;
+use chromiumoxide::cdp::{
+    browser_protocol::{emulation, fetch, network, page},
+    js_protocol::runtime,
+};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::{Busy, State, after, frames::Phase, gate};
+use crate::{
+    cdp::{Listener, text},
+    provide::pause_new,
+    world,
+};
+
+#[derive(Clone)]
+pub(crate) struct Tab {
+    /// Counted from 1, and never reused.
+    pub number: u32,
+    /// Also the id of its main frame.
+    pub target: String,
+    pub session: String,
+    pub opener: Option<u32>,
+    pub dialog: Option<Dialog>,
+    pub crashed: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Dialog {
+    pub text: String,
+    pub default_answer: String,
+    pub is_leaving: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Tabs {
+    pub open: Vec<Tab>,
+    pub current: Option<u32>,
+    /// The target being attached to in a browser whose other tabs are the user's.
+    pub claimed: Option<String>,
+    pub viewport: Option<(u32, u32)>,
+    /// Runs in each new document after the page script.
+    pub extra_script: String,
+    opened: u32,
+    /// A page asked for a window that has not appeared yet.
+    expected_until: Option<Instant>,
+}
+
+impl Tabs {
+    pub fn new(viewport: Option<(u32, u32)>, extra_script: String) -> Self {
+        Self { viewport, extra_script, ..Self::default() }
+    }
+
+    pub fn current(&self) -> Option<&Tab> {
+        self.open.iter().find(|tab| Some(tab.number) == self.current)
+    }
+
+    pub fn by_target(&self, target: &str) -> Option<&Tab> {
+        self.open.iter().find(|tab| tab.target == target)
+    }
+
+    pub(super) fn busy(&self) -> Option<Busy> {
+        self.expected_until.map(|until| Busy { until, what: None })
+    }
+}
+
+pub(crate) fn viewport_of((width, height): (u32, u32)) -> emulation::SetDeviceMetricsOverrideParams {
+    emulation::SetDeviceMetricsOverrideParams::new(width, height, 1.0, false)
+}
+
+impl State {
+    /// Takes a paused target on if it belongs to this session.
+    pub(super) fn attached(&mut self, parent_session: &str, params: &Value, listener: Weak<dyn Listener>) -> bool {
+        let (session, info) = (text(params, "sessionId"), &params["targetInfo"]);
+        let target = text(info, "targetId");
+        if text(info, "type") == "iframe" {
+            let Some(tab) = self.frames.tab_of(parent_session) else { return false };
+            self.frames.adopt(target, tab, session, info["parentFrameId"].as_str());
+        } else {
+            let opener = self.tabs.by_target(text(info, "openerId")).map(|tab| tab.number);
+            let is_ours = match &self.context {
+                Some(context) => text(info, "browserContextId") == context,
+                None => opener.is_some() || self.tabs.claimed.as_deref() == Some(target),
+            };
+            if !is_ours || self.tabs.by_target(target).is_some() {
+                return false;
+            }
+            self.add_tab(target, session, opener);
+        }
+        self.cdp.listen(session, listener);
+        self.prepare(session);
+        true
+    }
+
+    fn add_tab(&mut self, target: &str, session: &str, opener: Option<u32>) {
+        self.tabs.opened += 1;
+        let number = self.tabs.opened;
+        self.tabs.open.push(Tab {
+            number,
+            target: target.into(),
+            session: session.into(),
+            opener,
+            dialog: None,
+            crashed: false,
+        });
+        self.tabs.current = Some(number);
+        self.frames.adopt(target, number, session, None);
+        self.activity += 1;
+        if self.tabs.expected_until.take().is_some() || opener.is_some() {
+            self.frames.set_phase(target, Phase::Requested);
+            self.notice(Notice::TabOpened { tab: number });
+        }
+        self.cdp.send(session, emulation::SetFocusEmulationEnabledParams::new(true));
+        if let Some(size) = self.tabs.viewport {
+            self.cdp.send(session, viewport_of(size));
+        }
+    }
+
+    fn prepare(&self, session: &str) {
+        let cdp = &self.cdp;
+        let inject = |source: String, world: Option<&str>| {
+            let script = page::AddScriptToEvaluateOnNewDocumentParams::new(source);
+            let world_name = world.map(String::from);
+            cdp.send(
+                session,
+                page::AddScriptToEvaluateOnNewDocumentParams { world_name, run_immediately: Some(true), ..script },
+            );
+        };
+        cdp.send(session, fetch::EnableParams { patterns: Some(gate::patterns()), handle_auth_requests: None });
+        cdp.send(session, page::EnableParams::default());
+        cdp.send(session, runtime::EnableParams::default());
+        // Bodies are never read back, so the browser need not keep them.
+        let (max_total_buffer_size, max_resource_buffer_size) = (Some(1), Some(1));
+        cdp.send(
+            session,
+            network::EnableParams { max_total_buffer_size, max_resource_buffer_size, ..Default::default() },
+        );
+        // A service worker would answer or send requests out of the gate's sight.
+        cdp.send(session, network::SetBypassServiceWorkerParams::new(true));
+        inject(format!("{}\n{}", world::SCRIPT, self.tabs.extra_script), Some(world::NAME));
+        inject(include_str!("../../page/timers.js").into(), None);
+        if self.gate.holds_sockets {
+            cdp.send(session, runtime::AddBindingParams::new("autobrowseSocket"));
+            inject(include_str!("../../page/sockets.js").into(), None);
+        }
+        cdp.send(session, pause_new("iframe"));
+        cdp.send(session, runtime::RunIfWaitingForDebuggerParams::default());
+    }
+
+    pub(super) fn detached(&mut self, session: &str) -> bool {
+        let Some(index) = self.tabs.open.iter().position(|tab| tab.session == session) else {
+            return self.frames.forget_worlds(session);
+        };
+        let tab = self.tabs.open.remove(index);
+        self.frames.remove(&tab.target);
+        if self.tabs.current == Some(tab.number) {
+            let opener = tab.opener.filter(|opener| self.tabs.open.iter().any(|tab| tab.number == *opener));
+            self.tabs.current = opener.or(self.tabs.open.last().map(|tab| tab.number));
+        }
+        self.activity += 1;
+        self.notice(Notice::TabClosed { tab: tab.number, now: self.tabs.current });
+        true
+    }
+
+    pub(super) fn tab_event(&mut self, session: &str, method: &str, params: &Value) {
+        if method == "Page.windowOpen" {
+            self.tabs.expected_until = Some(after(1000));
+            self.activity += 1;
+        }
+        let Some(tab) = self.tabs.open.iter_mut().find(|tab| tab.session == session) else { return };
+        match method {
+            "Inspector.targetCrashed" => tab.crashed = true,
+            "Inspector.targetReloadedAfterCrash" => tab.crashed = false,
+            "Page.javascriptDialogOpening" => {
+                let dialog = text(params, "type");
+                let message = if dialog == "beforeunload" {
+                    "Leave this page? Changes may not be saved."
+                } else {
+                    text(params, "message")
+                };
+                tab.dialog = Some(Dialog {
+                    text: message.into(),
+                    default_answer: text(params, "defaultPrompt").into(),
+                    is_leaving: dialog == "beforeunload",
+                });
+                // A dialog in any tab can stall the others, so it takes the focus.
+                self.tabs.current = Some(tab.number);
+                self.notice(Notice::Dialog { dialog: dialog.into(), text: message.into() });
+            }
+            "Page.javascriptDialogClosed" => tab.dialog = None,
+            _ => {}
+        }
+    }
+
+    pub(super) fn video_frame(&mut self, session: &str, params: &Value) {
+        self.cdp.send(session, page::ScreencastFrameAckParams::new(params["sessionId"].as_i64().unwrap_or(0)));
+        if let Some(on_frame) = &mut self.on_frame {
+            on_frame(text(params, "data"));
+        }
+    }
+}
