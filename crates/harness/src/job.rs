@@ -1,0 +1,145 @@
+//! The unit of work, and the interface to whatever runs it.
+
+use std::{path::PathBuf, sync::Arc};
+
+use autobrowse_core::{
+    inputs::Inputs,
+    policy::{Harmless, WriteMode},
+    run::RunResult,
+    skill::Skill,
+};
+use autobrowse_workspace::TaskFolder;
+use chrono::NaiveDate;
+use futures::{FutureExt, future::BoxFuture};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    error::Result,
+    models::ModelChoice,
+    play::{Playable, Played},
+    rig::Rig,
+};
+
+/// One attempt at one case of a task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attempt {
+    pub run: u32,
+    /// Counted from 1.
+    pub case: usize,
+    pub driver: Driver,
+    pub fingerprint: String,
+    pub models: ModelChoice,
+    /// `None` leaves it to the task and its address.
+    pub writes: Option<WriteMode>,
+    /// Beside those that the task names.
+    pub harmless: Vec<Harmless>,
+    pub max_turns: u32,
+    pub today: NaiveDate,
+    /// Skills that may be called.
+    pub skills: Vec<Skill>,
+    /// Real use: the task's `setup` and `command` checks do not run.
+    pub is_real_use: bool,
+}
+
+/// Who gives the commands.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Driver {
+    Agent {
+        strategy: String,
+        version: Option<u32>,
+    },
+    Teacher {
+        strategy: String,
+        version: u32,
+    },
+    /// `vouched` holds the answers for which no judge is needed again; with `None`, no judge is asked at all.
+    Replay {
+        skill: Box<Skill>,
+        vouched: Option<Vec<Value>>,
+    },
+}
+
+/// One use of a skill.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Row {
+    pub inputs: Inputs,
+    /// Whether a model may help.
+    pub heals: bool,
+    pub models: ModelChoice,
+    pub today: NaiveDate,
+}
+
+pub enum Job {
+    /// The trace goes to `dir`.
+    Attempt { attempt: Attempt, task: Arc<TaskFolder>, dir: PathBuf },
+    /// `id` is the same whenever this row of this batch is handed out.
+    Row { id: String, row: Row, playable: Arc<Playable>, downloads: PathBuf, claims: Arc<dyn Claims> },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Done {
+    /// `harmless` and `writes` are what a person said when asked.
+    Attempt {
+        result: Box<RunResult>,
+        writes: Option<WriteMode>,
+        harmless: Vec<Harmless>,
+    },
+    Row(Box<Played>),
+}
+
+/// A durable note that a job is about to write, so that it is never made to write twice.
+pub trait Claims: Send + Sync {
+    /// An error means that the write must not be sent.
+    fn claim<'a>(&'a self, step: &'a str) -> BoxFuture<'a, Result<(), String>>;
+}
+
+/// For a job that nothing will ever run again.
+pub(crate) struct Unclaimed;
+
+impl Claims for Unclaimed {
+    fn claim<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<(), String>> {
+        async { Ok(()) }.boxed()
+    }
+}
+
+pub trait Executor: Send + Sync {
+    /// Fails if jobs cannot be run, before anything is written.
+    fn prepare(&self) -> BoxFuture<'_, Result<()>>;
+
+    fn run(&self, job: Job) -> BoxFuture<'_, Result<Done>>;
+
+    /// Whether jobs run elsewhere, where this process's keys and secrets are not needed.
+    fn is_remote(&self) -> bool;
+}
+
+/// Runs jobs in this process.
+pub struct Local(pub Arc<Rig>);
+
+impl Local {
+    /// Like [`Executor::run`], with each write of an attempt claimed first.
+    pub async fn run_claiming(&self, job: Job, attempt_claims: Arc<dyn Claims>) -> Result<Done> {
+        match job {
+            Job::Attempt { attempt, task, dir } => {
+                crate::run::attempt(self.0.clone(), task, attempt, dir, attempt_claims).await
+            }
+            Job::Row { row, playable, downloads, claims, .. } => {
+                Ok(Done::Row(Box::new(crate::play::row(&self.0, &playable, &row, downloads, claims).await?)))
+            }
+        }
+    }
+}
+
+impl Executor for Local {
+    fn prepare(&self) -> BoxFuture<'_, Result<()>> {
+        async { Ok(self.0.unless_cancelled(self.0.browsers.start()).await??) }.boxed()
+    }
+
+    fn run(&self, job: Job) -> BoxFuture<'_, Result<Done>> {
+        self.run_claiming(job, Arc::new(Unclaimed)).boxed()
+    }
+
+    fn is_remote(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,29 @@
+//! The agent, the verifier and the loop that improves a strategy; and the use of the skills that come of it.
+//!
+//! - `run`: one attempt at a task, driven by a model, a teacher or a skill, and then verified.
+//! - `train`: runs, revisions and graduation.
+//! - `play`: real use of a skill, on one row or on many.
+//!
+//! Attempts and rows are [`Job`]s, and an [`Executor`] decides where they run. Nothing here prints: progress goes to
+//! an [`Observer`].
+
+mod ask;
+mod error;
+mod job;
+mod models;
+mod play;
+mod prompts;
+mod records;
+mod rig;
+mod run;
+mod train;
+
+pub use ask::{Asked, ask};
+pub use error::{Fault, HarnessError};
+pub use job::{Attempt, Claims, Done, Driver, Executor, Job, Local, Row};
+pub use models::{BUNDLED, Budget, ModelChoice};
+pub use play::{Batch, BatchSummary, Kind, Playable, Played, RowResult, Tally, play_one, verify_skill};
+pub use records::{Selection, html_report, prune, report, settle_interrupted};
+pub use rig::{Consent, Observer, Progress, Rig};
+pub use run::{Control, Lesson, Taught, control};
+pub use train::{Plan, Trained, Trainer, draft_instructions, instructions_for_export};

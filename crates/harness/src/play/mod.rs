@@ -1,0 +1,131 @@
+//! Real use of a skill.
+
+mod batch;
+mod playable;
+mod results;
+mod row;
+mod rows;
+
+use std::{path::PathBuf, sync::Arc};
+
+use autobrowse_core::{inputs::Inputs, skill::Skill};
+use autobrowse_replay::ReplayStatus;
+pub use batch::{Batch, BatchSummary, Tally};
+pub use playable::{Kind, Playable};
+pub(crate) use row::row;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    error::{HarnessError, Result},
+    job::{Done, Executor, Job, Row, Unclaimed},
+    rig::Rig,
+    train::{Plan, Trainer},
+};
+
+/// What `run` prints for one use of a skill.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RowResult {
+    /// In a batch, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<u64>,
+    pub status: ReplayStatus,
+    /// Without secrets.
+    pub inputs: Inputs,
+    pub output: Value,
+    pub downloads: Vec<PathBuf>,
+    pub reason: Option<String>,
+    pub healed: bool,
+    pub model_calls: u32,
+    pub duration_sec: f64,
+    /// The writes that were sent.
+    pub writes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trace_dir: Option<PathBuf>,
+    /// The last page's text, for a skill whose training only rehearsed its write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub page: Option<String>,
+}
+
+/// A row's result, and what its caller is to do about it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Played {
+    pub result: RowResult,
+    /// The skill with repairs that held.
+    pub healed: Option<Skill>,
+    pub sign_in_rejected: bool,
+    pub cost_usd: autobrowse_core::usage::Cost,
+}
+
+impl Rig {
+    fn row(&self, inputs: Inputs, heals: bool) -> Row {
+        Row { inputs, heals, models: self.models.clone(), today: self.today }
+    }
+}
+
+async fn execute(executor: &dyn Executor, job: Job) -> Result<Played> {
+    match executor.run(job).await? {
+        Done::Row(played) => Ok(*played),
+        Done::Attempt { .. } => unreachable!("a row is answered as a row"),
+    }
+}
+
+/// Uses a skill once. Bad inputs are refused before a browser starts.
+pub async fn play_one(
+    rig: &Rig,
+    executor: &dyn Executor,
+    playable: Arc<Playable>,
+    inputs: Inputs,
+    downloads: PathBuf,
+    heals: bool,
+) -> Result<RowResult> {
+    playable.check(rig, &inputs, heals, executor.is_remote())?;
+    let id = rig.moment().unique;
+    let played = execute(
+        executor,
+        Job::Row {
+            id,
+            row: rig.row(inputs, heals),
+            playable: playable.clone(),
+            downloads,
+            claims: Arc::new(Unclaimed),
+        },
+    )
+    .await?;
+    playable.keep_repairs(rig, &played);
+    Ok(played.result)
+}
+
+/// Replays a skill on its task's cases. Returns why it has drifted, if it has; if not, it is certified again.
+pub async fn verify_skill(
+    rig: Arc<Rig>,
+    executor: Arc<dyn Executor>,
+    name: &str,
+    allows_writes: bool,
+) -> Result<Option<String>> {
+    let folder = rig.workspace.skill(name)?;
+    let playable = Playable::named(&rig, name, false)?;
+    let Kind::Compiled(skill) = playable.kind() else {
+        return Err(HarnessError::NoSkill { name: name.into(), hint: "Only a compiled skill can be verified".into() });
+    };
+    let plan = Plan { allows_writes, ..Plan::new(&rig) };
+    let mut trainer = Trainer::new(rig, executor, &skill.name, plan, &[])?;
+    let stale = folder.certificate()?.filter(|certificate| certificate.skill_hash != Some(skill.hash()));
+    let certification = trainer.certify(&skill, stale.is_some(), |_| None).await?;
+    if let Some((failure, _)) = certification.failure {
+        return Ok(Some(format!(
+            "case {}: {} (trace: {})",
+            failure.info.case,
+            failure.ending.reason,
+            failure.trace_dir.display()
+        )));
+    }
+    if let Some(mut certificate) = stale {
+        certificate.skill_hash = Some(skill.hash());
+        certificate.replays = autobrowse_report::tally(certification.passed, certification.replays);
+        certificate.replay_duration_sec = Some(certification.mean_duration_sec);
+        certificate.issued_at = chrono::Utc::now();
+        folder.write_certificate(&certificate)?;
+    }
+    Ok(None)
+}

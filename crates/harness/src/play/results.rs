@@ -1,0 +1,267 @@
+//! A batch's two files: its results, and the journal of rows that were about to write.
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use autobrowse_core::{FORMAT_VERSION, answer::plain, skill::Skill};
+use autobrowse_replay::ReplayStatus;
+use autobrowse_workspace::{At, Lock, Log};
+use futures::{FutureExt, future::BoxFuture};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{RowResult, batch::Tally};
+use crate::{
+    error::{HarnessError, Result},
+    job::Claims,
+};
+
+/// One bit for each row, so that memory stays flat.
+#[derive(Default)]
+pub(super) struct RowSet(Vec<u64>);
+
+impl RowSet {
+    fn insert(&mut self, row: u64) {
+        let word = (row / 64) as usize;
+        self.0.resize(self.0.len().max(word + 1), 0);
+        self.0[word] |= 1 << (row % 64);
+    }
+
+    pub fn contains(&self, row: u64) -> bool {
+        self.0.get((row / 64) as usize).is_some_and(|word| word & (1 << (row % 64)) != 0)
+    }
+}
+
+/// The journal's first line.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Heading {
+    pub version: u32,
+    pub batch: String,
+    pub skill: String,
+    /// A digest of the input file and of the inputs that apply to every row.
+    pub inputs: String,
+    pub is_queued: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum Entry {
+    Writing { version: u32, writing: u64 },
+    Heading(Heading),
+}
+
+pub(super) struct Results {
+    pub batch: String,
+    /// Rows that have their result.
+    pub finished: RowSet,
+    /// Rows that an earlier process may have written for.
+    pub claimed: RowSet,
+    pub tally: Tally,
+    path: PathBuf,
+    file: File,
+    /// For CSV: the names of the input and output columns.
+    columns: Option<(Vec<String>, Vec<String>)>,
+    journal: Arc<Log>,
+    _lock: Lock,
+}
+
+/// A result of an earlier process: its row, its status, whether it wrote, and its line.
+type Earlier = (u64, Value, bool, Vec<u8>);
+
+struct RowClaim(Arc<Log>, u64);
+
+impl Claims for RowClaim {
+    fn claim<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<(), String>> {
+        let (journal, writing) = (self.0.clone(), self.1);
+        let noted = tokio::task::spawn_blocking(move || {
+            journal.append(&Entry::Writing { version: FORMAT_VERSION, writing }).and_then(|()| journal.sync())
+        });
+        async {
+            noted
+                .await
+                .map_err(|error| error.to_string())?
+                .map_err(|error| format!("the write could not be journaled: {error}"))
+        }
+        .boxed()
+    }
+}
+
+fn journal_of(out: &Path) -> PathBuf {
+    out.with_added_extension("journal")
+}
+
+impl Results {
+    /// Refuses, without changing a file, a batch that cannot begin or go on.
+    pub fn check(out: &Path, heading: &Heading, resumes: bool) -> Result<Option<Heading>> {
+        let earlier = match Log::read(&journal_of(out))?.next().transpose()? {
+            Some(Entry::Heading(earlier)) => Some(earlier),
+            _ => None,
+        };
+        let has_results = out.metadata().is_ok_and(|found| found.len() > 0);
+        match earlier {
+            // Removing the results is how a person starts anew; a batch that was killed early leaves an empty file.
+            _ if !resumes && (has_results || (earlier.is_some() && out.exists())) => {
+                Err(HarnessError::OutExists(out.into()))
+            }
+            _ if !resumes => Ok(None),
+            None if has_results => Err(HarnessError::Resume(
+                "the journal beside the results is missing, so nothing says which rows have written",
+            )),
+            Some(earlier) if earlier.inputs != heading.inputs => {
+                Err(HarnessError::Resume("the input file or an --input has changed since the batch began"))
+            }
+            Some(earlier) if earlier.skill != heading.skill => {
+                Err(HarnessError::Resume("the batch began with another skill"))
+            }
+            Some(earlier) if earlier.is_queued != heading.is_queued => {
+                Err(HarnessError::Resume("a batch must go on as it began, with --queue or without"))
+            }
+            earlier => Ok(earlier),
+        }
+    }
+
+    pub fn open(out: &Path, heading: Heading, earlier: Option<Heading>, skill: &Skill) -> Result<Self> {
+        let journal_path = journal_of(out);
+        out.parent().map_or(Ok(()), std::fs::create_dir_all).at(out)?;
+        let lock = Lock::take(&journal_path, &format!("the batch of {}", out.display()))?;
+        let mut claimed = RowSet::default();
+        if earlier.is_none() {
+            File::create(&journal_path).at(&journal_path)?;
+        }
+        for entry in Log::read(&journal_path)? {
+            if let Entry::Writing { writing, .. } = entry? {
+                claimed.insert(writing);
+            }
+        }
+        let journal = Log::open(&journal_path)?;
+        if earlier.is_none() {
+            journal.append(&Entry::Heading(heading.clone())).and_then(|()| journal.sync())?;
+        }
+        let is_csv = out.extension().is_some_and(|end| end.eq_ignore_ascii_case("csv"));
+        let inputs =
+            skill.inputs.iter().filter(|(_, parameter)| parameter.secret.is_none()).map(|(name, _)| name.clone());
+        let outputs = skill.shape.as_object().map_or(vec![String::new()], |fields| fields.keys().cloned().collect());
+        let mut results = Self {
+            batch: earlier.unwrap_or(heading).batch,
+            finished: RowSet::default(),
+            claimed,
+            tally: Tally::default(),
+            path: out.into(),
+            file: File::options().create(true).append(true).open(out).at(out)?,
+            columns: is_csv.then(|| (inputs.collect(), outputs)),
+            journal: Arc::new(journal),
+            _lock: lock,
+        };
+        results.take_over().at(out)?;
+        Ok(results)
+    }
+
+    /// Keeps the results that stand. Rows that failed without writing are taken out, to be tried again.
+    fn take_over(&mut self) -> std::io::Result<()> {
+        let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let mut kept = tempfile::NamedTempFile::new_in(folder)?;
+        kept.as_file().set_permissions(self.file.metadata()?.permissions())?;
+        let mut writer = std::io::BufWriter::new(kept.as_file_mut());
+        let earlier = BufReader::new(File::open(&self.path)?);
+        let lines: Box<dyn Iterator<Item = Option<Earlier>>> = match &self.columns {
+            Some((inputs, outputs)) => {
+                let named = |prefix: &str, names: &[String]| {
+                    names
+                        .iter()
+                        .map(|name| format!("{prefix}.{name}").trim_end_matches('.').to_owned())
+                        .collect::<Vec<_>>()
+                };
+                let fixed = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
+                let header = [
+                    fixed(&["row", "status", "writes"]),
+                    named("inputs", inputs),
+                    named("output", outputs),
+                    fixed(&["downloads", "reason", "healed", "model_calls", "duration_sec"]),
+                ]
+                .concat();
+                writer.write_all(&csv_line(&header))?;
+                let records = csv::Reader::from_reader(earlier).into_records();
+                Box::new(records.map(|record| {
+                    record.ok().and_then(|record| {
+                        Some((record[0].parse().ok()?, json!(&record[1]), !record[2].is_empty(), csv_line(&record)))
+                    })
+                }))
+            }
+            None => Box::new(earlier.split(b'\n').map(|line| {
+                let line = line.ok()?;
+                let result: RowResult = serde_json::from_slice(&line).ok()?;
+                Some((result.row?, json!(result.status), !result.writes.is_empty(), [line, vec![b'\n']].concat()))
+            })),
+        };
+        for (row, status, wrote, line) in lines.flatten() {
+            let status = serde_json::from_value(status).unwrap_or(ReplayStatus::InDoubt);
+            if status != ReplayStatus::Failed || wrote || self.claimed.contains(row) {
+                self.finished.insert(row);
+                self.tally.count(status);
+                writer.write_all(&line)?;
+            }
+        }
+        writer.flush()?;
+        drop(writer);
+        kept.persist(&self.path)?;
+        self.file = File::options().append(true).open(&self.path)?;
+        Ok(())
+    }
+
+    pub fn claims(&self, row: u64) -> Arc<dyn Claims> {
+        Arc::new(RowClaim(self.journal.clone(), row))
+    }
+
+    /// One write for each row, so that a kill leaves whole lines.
+    pub fn add(&mut self, result: &RowResult) -> Result<()> {
+        let line = match &self.columns {
+            None => (json!(result).to_string() + "\n").into_bytes(),
+            Some((inputs, outputs)) => {
+                let all = json!(result);
+                let joined = |list: &Value| {
+                    list.as_array().into_iter().flatten().map(plain).collect::<Vec<_>>().join("; ").into()
+                };
+                let outputs = outputs
+                    .iter()
+                    .map(|name| if name.is_empty() { result.output.clone() } else { result.output[name].clone() });
+                let first = [all["row"].clone(), all["status"].clone(), joined(&all["writes"])];
+                let last = [
+                    joined(&all["downloads"]),
+                    all["reason"].clone(),
+                    all["healed"].clone(),
+                    all["model_calls"].clone(),
+                    all["duration_sec"].clone(),
+                ];
+                let cells = first
+                    .into_iter()
+                    .chain(inputs.iter().map(|name| json!(result.inputs.get(name))))
+                    .chain(outputs)
+                    .chain(last);
+                csv_line(cells.map(|value| cell(&value)))
+            }
+        };
+        self.tally.count(result.status);
+        self.file.write_all(&line).at(&self.path).map_err(Into::into)
+    }
+}
+
+/// A spreadsheet would run text that begins like a formula, so such text gets a leading apostrophe.
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err() => {
+            format!("'{text}")
+        }
+        other => plain(other),
+    }
+}
+
+fn csv_line<T: AsRef<[u8]>>(cells: impl IntoIterator<Item = T>) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(cells).ok();
+    writer.into_inner().unwrap_or_default()
+}

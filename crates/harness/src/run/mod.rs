@@ -1,0 +1,341 @@
+//! One run: a fresh browser session on a task's case, whose every command is recorded.
+
+mod agent;
+mod command;
+mod controls;
+mod files;
+mod judge;
+mod prepare;
+mod replaying;
+mod shell;
+mod small;
+mod teach;
+mod verify;
+
+use std::{path::PathBuf, sync::Arc};
+
+use autobrowse_browser::{Downloads, Options, Session, Writes};
+use autobrowse_core::{
+    FORMAT_VERSION,
+    command::{Command, quote},
+    event::{Event, Message},
+    policy::{DomainPolicy, WriteMode, is_loopback},
+    run::{Ending, RunInfo, RunResult, Source, Status},
+    secret::Secrets,
+    usage::Role,
+};
+use autobrowse_replay::Values;
+use autobrowse_workspace::{Recorder, TaskFolder};
+pub use controls::{Control, control};
+pub(crate) use files::write_derived;
+pub(crate) use prepare::{Prepared, known_secrets, require_secrets};
+use serde_json::Value;
+pub use teach::{Lesson, Taught};
+use tokio::task::JoinSet;
+pub(crate) use verify::TEACHER_ASSERTED;
+
+use crate::{
+    error::{HarnessError, Result},
+    job::{Attempt, Claims, Done, Driver},
+    rig::{Progress, Rig},
+};
+
+pub struct Run {
+    rig: Arc<Rig>,
+    folder: Arc<TaskFolder>,
+    attempt: Attempt,
+    dir: PathBuf,
+    values: Values,
+    session: Session,
+    recorder: Recorder,
+    controls: controls::Controls,
+    claims: Arc<dyn Claims>,
+    writes: WriteMode,
+    turn: u32,
+    /// What opening the task's address showed.
+    opening: String,
+    /// The start page's lines, and whether the task's page checks held on it already.
+    start: (Vec<String>, bool),
+    idle: command::Idle,
+    /// Set by a command that ends the run.
+    halt: Option<Conclusion>,
+    screenshots: JoinSet<()>,
+}
+
+/// How the driver ended.
+#[derive(Debug)]
+pub(crate) enum Conclusion {
+    Answered(Value),
+    /// A rehearsal reached its write.
+    Held,
+    Stopped(Ending),
+}
+
+impl Conclusion {
+    fn stopped(status: Status, reason: impl ToString) -> Self {
+        Self::Stopped(Ending::stopped(status, reason))
+    }
+}
+
+impl From<HarnessError> for Conclusion {
+    fn from(error: HarnessError) -> Self {
+        let status = match error {
+            HarnessError::Cancelled => Status::Cancelled,
+            HarnessError::Budget(_) => Status::Budget,
+            _ => Status::Error,
+        };
+        Self::stopped(status, error)
+    }
+}
+
+/// Makes one attempt. Whatever happens once it has begun, its folder gets every file.
+pub(crate) async fn attempt(
+    rig: Arc<Rig>,
+    task: Arc<TaskFolder>,
+    attempt: Attempt,
+    dir: PathBuf,
+    claims: Arc<dyn Claims>,
+) -> Result<Done> {
+    let (writes, harmless) = (attempt.writes, attempt.harmless.clone());
+    let mut run = match Run::start(rig, task, attempt, dir, claims, None).await? {
+        Ok(run) => run,
+        Err(result) => return Ok(Done::Attempt { result, writes, harmless }),
+    };
+    let conclusion = run.drive(Vec::new()).await;
+    let (writes, harmless) = (run.attempt.writes, run.attempt.harmless.clone());
+    let (result, session) = run.finish(conclusion, None).await?;
+    session.close().await;
+    Ok(Done::Attempt { result: Box::new(result), writes, harmless })
+}
+
+impl Run {
+    /// Sets the task up and opens its address, or takes over `existing` where it stands. The inner `Err` is the
+    /// result of a run that got no browser.
+    pub(crate) async fn start(
+        rig: Arc<Rig>,
+        folder: Arc<TaskFolder>,
+        attempt: Attempt,
+        dir: PathBuf,
+        claims: Arc<dyn Claims>,
+        existing: Option<Session>,
+    ) -> Result<Result<Self, Box<RunResult>>> {
+        let prepared = Prepared::new(&rig, &folder, &attempt).await?;
+        let recorder = Recorder::create(&dir)?;
+        recorder.record(Event::Started(prepared.info(&folder, &attempt)))?;
+        let is_local = prepared.start.as_ref().is_some_and(is_loopback);
+        let writes =
+            attempt.writes.or(folder.task.writes).unwrap_or(if is_local { WriteMode::Allow } else { WriteMode::Ask });
+        let opens = existing.is_none() && !matches!(attempt.driver, Driver::Replay { .. });
+        let session = async {
+            if let Some(setup) = folder.task.setup.as_ref().filter(|_| !attempt.is_real_use) {
+                shell::set_up(&rig, &folder, setup, &prepared).await?;
+            }
+            let options = session_options(&rig, &folder, &attempt, &prepared, &dir, writes, &recorder)?;
+            match existing {
+                Some(session) => Ok(session.taken_over(options)),
+                None => Ok::<_, Conclusion>(rig.browsers.session(options).await.map_err(HarnessError::from)?),
+            }
+        };
+        let session = match session.await {
+            Ok(session) => session,
+            Err(conclusion) => {
+                let Conclusion::Stopped(ending) = conclusion else { unreachable!("only a driver answers") };
+                recorder.record(Event::Ended(prepared.secrets.redact_all(ending.clone()).unwrap_or(ending)))?;
+                return Ok(Err(Box::new(recorder.with_trace(|trace| write_derived(trace, &dir))?)));
+            }
+        };
+        let mut run = Self {
+            controls: controls::Controls::listen(&dir, rig.cancel.child_token()),
+            values: prepared.values,
+            rig,
+            folder,
+            attempt,
+            dir,
+            session,
+            recorder,
+            claims,
+            writes,
+            turn: 0,
+            opening: String::new(),
+            start: Default::default(),
+            idle: Default::default(),
+            halt: None,
+            screenshots: JoinSet::new(),
+        };
+        run.begin(prepared.start.filter(|_| opens).map(String::from)).await;
+        Ok(Ok(run))
+    }
+
+    async fn begin(&mut self, address: Option<String>) {
+        if self.rig.records_video {
+            let refusal = match self.secrets().iter().next() {
+                Some(_) => Some("a page could show one of the task's secrets".into()),
+                None => self.session.record(self.dir.join("frames")).err().map(|error| error.to_string()),
+            };
+            refusal.into_iter().for_each(|why| self.warn(format!("no video is recorded: {why}")));
+        }
+        let command = match address {
+            Some(address) => format!("open {}", quote(&address)),
+            None if self.session.url().starts_with("http") => Command::Snapshot(Default::default()).to_string(),
+            None => return,
+        };
+        let outcome = self.command(&command).await;
+        // A site that cannot be reached says nothing about the strategy.
+        if let Some(error) = outcome
+            .error
+            .as_ref()
+            .filter(|_| !self.session.url().starts_with("http") || self.session.shows_error_page())
+        {
+            self.halt.get_or_insert(Conclusion::stopped(Status::Error, error));
+        }
+        self.opening = if outcome.is_ok() && command.starts_with("open") { outcome.effects() } else { outcome.text() };
+        self.start = (self.session.lines().await.unwrap_or_default(), self.page_checks_hold().await);
+    }
+
+    /// Lets the attempt's driver work, until it ends or the run is stopped.
+    pub(crate) async fn drive(&mut self, earlier: Vec<Message>) -> Conclusion {
+        let stop = self.controls.stop.clone();
+        let driven = stop.run_until_cancelled(async {
+            match (self.halt.take(), self.attempt.driver.clone()) {
+                (Some(halt), _) => halt,
+                (None, Driver::Replay { skill, .. }) => self.replay(&skill).await,
+                (None, _) => self.converse(earlier).await.unwrap_or_else(Conclusion::from),
+            }
+        });
+        driven.await.unwrap_or_else(|| Conclusion::stopped(Status::Cancelled, "it was stopped"))
+    }
+
+    /// Verifies the run and writes its files. The caller closes the session, or keeps it.
+    pub(crate) async fn finish(mut self, conclusion: Conclusion, proof: Option<&str>) -> Result<(RunResult, Session)> {
+        // A command that was cut short may have sent a write.
+        let late = self.session.late_effects();
+        if late.writes.iter().any(|write| !write.held) || !late.notices.is_empty() {
+            self.record(Event::Command {
+                turn: self.turn,
+                command: Command::Status.to_string(),
+                outcome: Box::new(late),
+            });
+        }
+        if !matches!(self.attempt.driver, Driver::Replay { .. }) {
+            self.screenshot("final").await;
+        }
+        let stop = self.controls.stop.clone();
+        let ending = match conclusion {
+            Conclusion::Stopped(ending) => ending,
+            conclusion => stop
+                .run_until_cancelled(self.verify(conclusion, proof))
+                .await
+                .unwrap_or_else(|| Ending::stopped(Status::Cancelled, "it was stopped")),
+        };
+        self.record(Event::Ended(ending));
+        let result = self.recorder.with_trace(|trace| write_derived(trace, &self.dir))?;
+        while self.screenshots.join_next().await.is_some() {}
+        Ok((result, self.session))
+    }
+
+    fn secrets(&self) -> Secrets {
+        self.session.secrets()
+    }
+
+    /// Every event passes through here, and so through redaction. A run that cannot be recorded ends.
+    fn record(&mut self, event: Event) {
+        let withheld =
+            || Event::Warning { text: "an event was withheld, because a secret could not be removed from it".into() };
+        if let Err(error) = self.recorder.record(self.secrets().redact_all(event).unwrap_or_else(withheld)) {
+            self.halt.get_or_insert(Conclusion::stopped(Status::Error, error));
+        }
+    }
+
+    fn warn(&mut self, text: String) {
+        self.progress(Progress::Warning(text.clone()));
+        self.record(Event::Warning { text });
+    }
+
+    fn progress(&self, progress: Progress) {
+        self.rig.observer.progress(&self.folder.task.name, progress);
+    }
+
+    /// Asks for a screenshot, and saves it while the run goes on.
+    async fn screenshot(&mut self, name: &str) {
+        let path = PathBuf::from("screenshots").join(name).with_extension("png");
+        if let Ok(saving) = self.session.capture(self.dir.join(&path)).await {
+            self.screenshots.spawn(async { drop(saving.await) });
+            self.record(Event::Screenshot { turn: self.turn, path });
+        }
+    }
+
+    pub(crate) fn download_to(&mut self, folder: &std::path::Path) {
+        self.session.download_to(folder.into());
+    }
+
+    pub(crate) fn downloads(&self) -> Vec<PathBuf> {
+        self.recorder.with_trace(|trace| trace.steps().flat_map(|step| step.outcome.downloads().cloned()).collect())
+    }
+}
+
+impl Prepared {
+    fn info(&self, folder: &TaskFolder, attempt: &Attempt) -> RunInfo {
+        let (strategy_version, model, source) = match &attempt.driver {
+            Driver::Agent { version, .. } => {
+                (*version, attempt.models.of(Role::Inner).to_string(), attempt.models.source())
+            }
+            Driver::Teacher { version, .. } => (Some(*version), "taught".into(), Source::Taught),
+            Driver::Replay { .. } => (None, "replay".into(), Source::Replay),
+        };
+        let built_in = autobrowse_core::inputs::placeholders(&folder.task.brief)
+            .filter(|name| autobrowse_core::inputs::is_built_in(name));
+        RunInfo {
+            version: FORMAT_VERSION,
+            task: folder.task.name.clone(),
+            run: attempt.run,
+            case: attempt.case,
+            inputs: self.values.inputs.clone(),
+            strategy_version,
+            fingerprint: attempt.fingerprint.clone(),
+            model,
+            source,
+            worked_out: built_in.map(|name| (name.to_owned(), self.values.fill(&format!("{{{{{name}}}}}")))).collect(),
+            today: attempt.today,
+            started_at: chrono::Utc::now(),
+        }
+    }
+}
+
+fn session_options(
+    rig: &Rig,
+    folder: &TaskFolder,
+    attempt: &Attempt,
+    prepared: &Prepared,
+    dir: &std::path::Path,
+    writes: WriteMode,
+    recorder: &Recorder,
+) -> Result<Options> {
+    let task = &folder.task;
+    let (journal, secrets) = (recorder.clone(), prepared.secrets.clone());
+    let policy = match &attempt.driver {
+        Driver::Replay { skill, .. } => autobrowse_replay::session_policy(skill, &prepared.values),
+        _ => DomainPolicy::starting_at(
+            prepared.start.as_ref(),
+            task.allowed_domains.clone(),
+            task.blocked_domains.clone(),
+        ),
+    };
+    Ok(Options {
+        policy,
+        secrets: prepared.secrets.clone(),
+        writes: if writes == WriteMode::Allow { Writes::Allow } else { Writes::Hold },
+        harmless: [task.harmless.clone(), attempt.harmless.clone()].concat(),
+        journal: Some(Arc::new(move |write| {
+            journal
+                .record(Event::Writing { request: secrets.redact(&write.to_string()) })
+                .map_err(std::io::Error::other)
+        })),
+        downloads: Downloads(dir.join("downloads")),
+        screenshots: dir.join("screenshots"),
+        uploads: prepared.files.iter().cloned().chain([folder.dir.join("files")]).collect(),
+        is_guarded: true,
+        observes: true,
+        records: !matches!(attempt.driver, Driver::Replay { .. }),
+        ..rig.options_with_profile(task.profile.as_deref(), prepared.secrets.iter().next().is_some())?
+    })
+}

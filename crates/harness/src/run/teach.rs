@@ -1,0 +1,80 @@
+//! A run that a person or a coding agent drives, one command at a time.
+
+use std::sync::Arc;
+
+use autobrowse_core::{
+    answer::last_json,
+    command::Command,
+    outcome::Outcome,
+    run::{RunResult, Status},
+};
+use serde::Serialize;
+
+use super::{Conclusion, Run};
+use crate::{
+    error::{HarnessError, Result},
+    job::Unclaimed,
+    train::{Trained, Trainer},
+};
+
+/// An open run, and the hold on its task.
+pub struct Lesson {
+    run: Run,
+    trainer: Trainer,
+}
+
+#[derive(Serialize)]
+pub struct Taught {
+    #[serde(flatten)]
+    pub result: RunResult,
+    /// What became of a pass.
+    pub training: Option<Trained>,
+}
+
+impl Lesson {
+    /// Opens a run on the task's case, counted from 1.
+    pub async fn begin(mut trainer: Trainer, case: usize) -> Result<Self> {
+        let (attempt, dir) = trainer.teaching(case).await?;
+        match Run::start(trainer.rig.clone(), trainer.folder.clone(), attempt, dir, Arc::new(Unclaimed), None).await? {
+            Ok(run) => Ok(Self { run, trainer }),
+            Err(result) => Err(HarnessError::Stopped { message: result.ending.reason, fault: crate::Fault::Service }),
+        }
+    }
+
+    /// The task, without its checks, then the strategy and the open page.
+    pub fn briefing(&self) -> String {
+        self.run.briefing(Some(&self.run.opening))
+    }
+
+    pub async fn execute(&mut self, command: &Command) -> Outcome {
+        self.run.turn += 1;
+        self.run.execute(command).await
+    }
+
+    /// Whether a command or `runs stop` has ended the run, so that only [`Self::end`] is left.
+    pub fn has_halted(&self) -> bool {
+        self.run.halt.is_some() || self.run.controls.stop.is_cancelled()
+    }
+
+    /// Refuses an answer that could not be verified, while the run is still open.
+    pub fn check_ready(&self, proof: Option<&str>) -> Result<()> {
+        let needs_proof =
+            self.run.lacks_evidence() && !self.run.has_judge() && proof.is_none_or(|proof| proof.trim().is_empty());
+        if needs_proof && !self.has_halted() { Err(HarnessError::NeedsProof) } else { Ok(()) }
+    }
+
+    /// Verifies and records the run; a pass is compiled and certified. With no answer, the run is abandoned.
+    pub async fn end(mut self, answer: Option<&str>, proof: Option<&str>) -> Result<Taught> {
+        let answered = answer.map(|text| Conclusion::Answered(last_json(text).unwrap_or_else(|| text.into())));
+        let conclusion = self
+            .run
+            .halt
+            .take()
+            .or(answered)
+            .unwrap_or_else(|| Conclusion::stopped(Status::Cancelled, "the teacher left it"));
+        let (result, session) = self.run.finish(conclusion, proof).await?;
+        session.close().await;
+        let training = if result.passed() { Some(self.trainer.graduate_taught(&result).await?) } else { None };
+        Ok(Taught { result, training })
+    }
+}

@@ -1,0 +1,342 @@
+//! Training one task: attempts, the outer model's revisions, and graduation.
+//!
+//! The loop keeps no state of its own. Each pass reads the stored runs and decides what is due, so that a second
+//! `iterate` continues exactly where the first one stopped, however it stopped.
+
+mod certify;
+mod graduate;
+mod instructions;
+mod outer;
+mod standing;
+
+use std::{path::PathBuf, sync::Arc};
+
+use autobrowse_core::{
+    journal::{LoopEvent, Purpose, StrategyVersion},
+    policy::{Harmless, WriteMode},
+    run::{RunResult, Status, Verdict},
+    skill::Skill,
+    text::{count, digest},
+    usage::{Cost, Role},
+};
+use autobrowse_workspace::{Lock, TaskFolder};
+pub(crate) use certify::Certification;
+pub use instructions::{draft_instructions, instructions_for_export};
+use serde::Serialize;
+use standing::Standing;
+
+use crate::{
+    error::{Fault, HarnessError, Result},
+    job::{Attempt, Done, Driver, Executor, Job},
+    rig::{Progress, Rig},
+    run::require_secrets,
+};
+
+/// Runs that `iterate` may make beyond one streak, unless it is told otherwise.
+const SPARE_RUNS: usize = 7;
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub passes: usize,
+    pub iterations: Option<usize>,
+    pub max_turns: Option<u32>,
+    /// For a task that sets none.
+    pub usual_max_turns: u32,
+    /// Trains a task again that has graduated.
+    pub force: bool,
+    pub allows_writes: bool,
+    /// Other tasks' skills, as they stood at the start.
+    pub skills: Vec<Skill>,
+}
+
+impl Plan {
+    pub const PASSES: usize = 3;
+    pub const MAX_TURNS: u32 = 30;
+
+    /// The defaults, with the workspace's skills as they stand now.
+    pub fn new(rig: &Rig) -> Self {
+        let skills = rig.workspace.skills().iter().filter_map(|folder| folder.compiled().ok()?).collect();
+        Self {
+            passes: Self::PASSES,
+            iterations: None,
+            max_turns: None,
+            usual_max_turns: Self::MAX_TURNS,
+            force: false,
+            allows_writes: false,
+            skills,
+        }
+    }
+}
+
+/// What one `iterate` did for one task.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Trained {
+    pub task: String,
+    pub graduated: bool,
+    pub runs: usize,
+    pub passes: usize,
+    pub cost_usd: Cost,
+    pub recorded: bool,
+    /// Whether the skill has a skill.json.
+    pub replays: bool,
+    /// Why it stopped, or why its skill has no replay.
+    pub note: String,
+    #[serde(skip)]
+    pub fault: Option<Fault>,
+}
+
+pub struct Trainer {
+    pub(crate) rig: Arc<Rig>,
+    pub(crate) folder: Arc<TaskFolder>,
+    executor: Arc<dyn Executor>,
+    plan: Plan,
+    /// What a person has said about this task's writes.
+    writes: Option<WriteMode>,
+    harmless: Vec<Harmless>,
+    lock: Option<Lock>,
+    tally: Trained,
+}
+
+impl Trainer {
+    /// Checks what can be checked without a browser, and changes no file. `roles` are the models that must exist.
+    pub fn new(rig: Arc<Rig>, executor: Arc<dyn Executor>, task: &str, mut plan: Plan, roles: &[Role]) -> Result<Self> {
+        let folder = Arc::new(rig.workspace.task(task)?);
+        let is_needed_here =
+            |role: &&Role| !executor.is_remote() || **role == Role::Outer || !rig.models.is_live(**role);
+        for role in roles.iter().filter(is_needed_here) {
+            rig.model(&rig.models, *role, Some(&folder))?;
+        }
+        if !executor.is_remote() {
+            let has_secrets = require_secrets(&rig, &folder.task)?;
+            rig.options_with_profile(folder.task.profile.as_deref(), has_secrets)?;
+        }
+        plan.skills.retain(|skill| skill.name != task);
+        let writes = (plan.allows_writes && folder.task.writes.is_none_or(|mode| mode == WriteMode::Ask))
+            .then_some(WriteMode::Allow);
+        let tally = Trained {
+            task: task.into(),
+            recorded: roles.contains(&Role::Inner) && !rig.models.is_live(Role::Inner),
+            ..Trained::default()
+        };
+        Ok(Self { rig, folder, executor, plan, writes, harmless: Vec::new(), lock: None, tally })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.folder.task.name
+    }
+
+    /// Fails if runs cannot be made, before any file is written.
+    pub async fn prepare(&self) -> Result<()> {
+        self.executor.prepare().await
+    }
+
+    fn hold(&mut self) -> Result<()> {
+        if self.lock.is_none() {
+            self.lock = Some(self.rig.workspace.lock_task(self.name())?);
+            crate::records::settle_interrupted(&self.rig.workspace, self.name());
+        }
+        Ok(())
+    }
+
+    fn fingerprint(&self, strategy: &str) -> String {
+        let models = [Role::Inner, Role::Judge].map(|role| self.rig.models.of(role).to_string());
+        digest([self.folder.digest.as_str(), strategy, &models[0], &models[1]])
+    }
+
+    fn attempt(&self, run: u32, case: usize, driver: Driver) -> Attempt {
+        let (strategy, has_skills) = match &driver {
+            Driver::Agent { strategy, version } => (strategy.as_str(), version.is_some()),
+            Driver::Teacher { strategy, .. } => (strategy.as_str(), true),
+            Driver::Replay { .. } => ("", true),
+        };
+        Attempt {
+            run,
+            case,
+            fingerprint: self.fingerprint(strategy),
+            models: self.rig.models.clone(),
+            writes: self.writes,
+            harmless: self.harmless.clone(),
+            max_turns: self.plan.max_turns.or(self.folder.task.max_turns).unwrap_or(self.plan.usual_max_turns).max(1),
+            today: self.rig.today,
+            skills: if has_skills { self.plan.skills.clone() } else { Vec::new() },
+            is_real_use: false,
+            driver,
+        }
+    }
+
+    async fn execute(&self, attempt: Attempt, dir: PathBuf) -> Result<(RunResult, Option<WriteMode>, Vec<Harmless>)> {
+        match self.executor.run(Job::Attempt { attempt, task: self.folder.clone(), dir }).await? {
+            Done::Attempt { result, writes, harmless } => Ok((*result, writes, harmless)),
+            Done::Row(_) => unreachable!("an attempt is answered as an attempt"),
+        }
+    }
+
+    /// One stored run of the agent.
+    async fn run(
+        &self,
+        case: usize,
+        strategy: Option<&StrategyVersion>,
+        streak: (usize, usize),
+    ) -> Result<(RunResult, Option<WriteMode>, Vec<Harmless>)> {
+        self.rig.budget.check()?;
+        self.rig.unless_cancelled(async {}).await?;
+        let folder = self.rig.workspace.new_run(self.name())?;
+        self.progress(Progress::RunStarted { run: folder.number, case, streak: streak.0, needed: streak.1 });
+        let driver = Driver::Agent {
+            strategy: strategy.map(|strategy| strategy.text.clone()).unwrap_or_default(),
+            version: strategy.map(|strategy| strategy.number),
+        };
+        let ended = self.execute(self.attempt(folder.number, case, driver), folder.dir).await?;
+        self.progress(Progress::RunEnded(Box::new(ended.0.clone())));
+        Ok(ended)
+    }
+
+    pub(crate) async fn teaching(&mut self, case: usize) -> Result<(Attempt, PathBuf)> {
+        self.executor.prepare().await?;
+        self.hold()?;
+        let StrategyVersion { text: strategy, number: version, .. } =
+            self.rig.workspace.strategies(self.name()).current()?;
+        let folder = self.rig.workspace.new_run(self.name())?;
+        Ok((
+            self.attempt(
+                folder.number,
+                case.clamp(1, self.folder.task.cases.len()),
+                Driver::Teacher { strategy, version },
+            ),
+            folder.dir,
+        ))
+    }
+
+    fn progress(&self, progress: Progress) {
+        self.rig.observer.progress(self.name(), progress);
+    }
+
+    fn log(&self, event: LoopEvent) -> Result<()> {
+        Ok(self.rig.workspace.log_loop(self.name(), event)?)
+    }
+
+    /// Attempts the task `trials` times, case after case, and changes no strategy.
+    pub async fn evaluate(&mut self, trials: usize, uses_strategy: bool, jobs: usize) -> Result<Vec<RunResult>> {
+        use futures::StreamExt;
+        self.executor.prepare().await?;
+        let has_setup = self.folder.task.setup.is_some();
+        if has_setup {
+            self.hold()?;
+        }
+        let strategy = uses_strategy.then(|| self.rig.workspace.strategies(self.name()).peek()).transpose()?;
+        let case_of = |trial: usize| trial % self.folder.task.cases.len() + 1;
+        let (mut results, cases): (Vec<RunResult>, Vec<_>) = (Vec::new(), (0..trials).map(case_of).collect());
+        // The first runs alone: it may ask about writes, and it warms the provider's cache.
+        let (first, writes, harmless) = self.run(cases[0], strategy.as_ref(), (0, 0)).await?;
+        (self.writes, self.harmless) = (writes, harmless);
+        let goes_on = !matches!(first.ending.status, Status::NeedsPerson | Status::Cancelled | Status::Budget);
+        results.push(first);
+        let (this, strategy) = (&*self, strategy.as_ref());
+        let rest = futures::stream::iter(cases.into_iter().skip(1).filter(|_| goes_on))
+            .map(|case| this.run(case, strategy, (0, 0)));
+        for ended in rest.buffered(if has_setup { 1 } else { jobs }).collect::<Vec<_>>().await {
+            match ended {
+                Err(HarnessError::Budget(_) | HarnessError::Cancelled) => {}
+                ended => results.push(ended?.0),
+            }
+        }
+        Ok(results)
+    }
+
+    /// The loop. An error is part of the result, since one task's trouble must not stop another.
+    pub async fn iterate(mut self) -> Trained {
+        if let Err(error) = self.train().await {
+            (self.tally.fault, self.tally.note) = (Some(error.fault()), error.to_string());
+        }
+        self.tally
+    }
+
+    async fn train(&mut self) -> Result<()> {
+        self.hold()?;
+        let needed = self.plan.passes.max(self.folder.task.cases.len());
+        let cap = self.plan.iterations.unwrap_or(needed + SPARE_RUNS);
+        let mut runs = crate::records::results(&self.rig.workspace, self.name(), &mut Vec::new()).0;
+        let mut errors_in_a_row = 0;
+        loop {
+            let strategy = self.rig.workspace.strategies(self.name()).current()?;
+            let events = self.rig.workspace.loop_events(self.name())?;
+            let standing =
+                Standing::new(&runs, &events, &self.fingerprint(&strategy.text), self.folder.task.cases.len());
+            if standing.has_graduated && !self.plan.force && self.rig.workspace.skill(self.name())?.exists() {
+                self.tally.replays = self.rig.workspace.skill(self.name())?.json_path().exists();
+                return self.conclude(true, "graduated before; --force trains it again");
+            }
+            let runs_left = cap - self.tally.runs;
+            if let Some(failure) = standing.unstudied_failure {
+                self.learn(failure, &runs, strategy).await?;
+            } else if standing.wants_trim && self.tally.runs > 0 && runs_left >= needed {
+                self.revise(Purpose::Trim, standing.streak[0], &strategy, false).await?;
+            } else if standing.streak.len() >= needed && standing.covers_all_cases {
+                return self.graduate(&standing.streak, &strategy).await;
+            } else if runs_left == 0 {
+                return self.conclude(false, &format!("no streak of {needed} within {}", count(cap, "run")));
+            } else {
+                let (result, writes, harmless) =
+                    self.run(standing.next_case, Some(&strategy), (standing.streak.len(), needed)).await?;
+                (self.writes, self.harmless) = (writes, harmless);
+                self.tally.runs += 1;
+                self.tally.passes += usize::from(result.passed());
+                self.tally.cost_usd = self.tally.cost_usd + result.cost_usd;
+                errors_in_a_row = if result.ending.verdict == Verdict::Error { errors_in_a_row + 1 } else { 0 };
+                stop_after(&result, errors_in_a_row, &self.rig)?;
+                runs.push(result);
+            }
+        }
+    }
+
+    fn conclude(&mut self, graduated: bool, note: &str) -> Result<()> {
+        (self.tally.graduated, self.tally.note) = (graduated, note.into());
+        self.tally.fault = (!graduated).then_some(Fault::Task);
+        Ok(())
+    }
+
+    /// Reverts the revision if it broke what worked, and then asks the outer model.
+    async fn learn(&mut self, failure: &RunResult, runs: &[RunResult], strategy: StrategyVersion) -> Result<()> {
+        let strategies = self.rig.workspace.strategies(self.name());
+        let parent = strategies
+            .history()?
+            .into_iter()
+            .find(|version| Some(version.number) == strategy.parent)
+            .filter(|_| strategy.purpose.is_some());
+        let Some(parent) = parent else { return self.revise(Purpose::Fix, failure, &strategy, false).await };
+        let parent_fingerprint = self.fingerprint(&parent.text);
+        let is_same_case = |run: &&RunResult| {
+            run.info.fingerprint == parent_fingerprint
+                && run.info.case == failure.info.case
+                && (run.passed() || run.failed())
+        };
+        let reason = match runs.iter().rfind(is_same_case) {
+            Some(before) if before.passed() => {
+                format!("it failed case {}, which v{} passed", failure.info.case, parent.number)
+            }
+            _ if strategy.purpose == Some(Purpose::Trim) => "it was meant to save steps, and failed".into(),
+            _ => return self.revise(Purpose::Fix, failure, &strategy, false).await,
+        };
+        strategies.revert(&strategy, &parent, &reason)?;
+        self.log(LoopEvent::Reverted {
+            after_run: failure.info.run,
+            from: strategy.number,
+            to: parent.number,
+            reason: reason.clone(),
+        })?;
+        self.progress(Progress::Reverted { version: strategy.number, reason });
+        self.revise(Purpose::Fix, failure, &parent, true).await
+    }
+}
+
+/// Ends the task after a run that another run would not improve on.
+fn stop_after(result: &RunResult, errors_in_a_row: u32, rig: &Rig) -> Result<()> {
+    let stopped = |fault| Err(HarnessError::Stopped { message: result.ending.reason.clone(), fault });
+    match result.ending.status {
+        _ if rig.cancel.is_cancelled() => Err(HarnessError::Cancelled),
+        Status::NeedsPerson | Status::Budget | Status::Cancelled => stopped(Fault::Task),
+        Status::Error if errors_in_a_row >= 2 => stopped(Fault::Service),
+        _ if errors_in_a_row >= 2 => stopped(Fault::Task),
+        _ => Ok(()),
+    }
+}
