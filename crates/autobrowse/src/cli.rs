@@ -1,0 +1,477 @@
+//! The command line.
+
+use std::{num::NonZero, path::PathBuf};
+
+use autobrowse_model::ModelName;
+use chrono::NaiveDate;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use serde::Deserialize;
+
+const BROWSE_HELP: &str = "Examples:
+  autobrowse browse open https://example.com
+  autobrowse browse click link=More information
+  autobrowse browse fill @e3 \"O'Brien\" --session work
+  autobrowse browse get markdown --out page/
+
+Commands: open, back, forward, reload, tab, viewport, snapshot, screenshot, get, is, extract, click, dblclick, hover,
+check, uncheck, fill, type, press, select, upload, drag, scroll, mouse, dialog, wait, eval, status, stop, done.
+docs/commands.md describes each.";
+
+/// Describe a browser task once; get a skill that replays with no model.
+#[derive(Parser)]
+#[command(name = "autobrowse", version, after_help = "Example:\n  autobrowse init && autobrowse iterate")]
+pub struct Cli {
+    /// The folder that holds tasks/, traces/ and skills/
+    #[arg(long, global = true, value_name = "DIR", default_value = ".")]
+    pub workspace: PathBuf,
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub action: Action,
+}
+
+#[derive(Subcommand)]
+pub enum Action {
+    /// Write the example tasks into the workspace
+    #[command(after_help = "Example:\n  autobrowse init")]
+    Init,
+    /// Write a task.md
+    #[command(
+        after_help = "Example:\n  autobrowse new order-status --url https://shop.example --goal \"Find the status of an order\""
+    )]
+    New {
+        name: String,
+        #[arg(long)]
+        url: String,
+        #[arg(long)]
+        goal: String,
+    },
+    /// Attempt a task and verify it, changing no strategy
+    #[command(after_help = "Example:\n  autobrowse evaluate --task report-pothole --trials 2")]
+    Evaluate(Evaluate),
+    /// Improve each task's strategy until it graduates into a skill
+    #[command(after_help = "Example:\n  autobrowse iterate --task report-pothole --budget 2")]
+    Iterate(Iterate),
+    /// Replay a skill, once or for each row of a file
+    #[command(
+        after_help = "Examples:\n  autobrowse run library-search --input words=Maps\n  autobrowse run library-search --inputs rows.csv --out results.csv"
+    )]
+    Run(Run),
+    /// Replay skills on their cases, and exit 1 if a site has changed
+    #[command(after_help = "Example:\n  autobrowse verify library-search")]
+    Verify {
+        /// All compiled skills by default
+        skills: Vec<String>,
+        /// Send the writes of tasks that would otherwise ask
+        #[arg(long)]
+        allow_writes: bool,
+        #[command(flatten)]
+        using: Using,
+    },
+    /// Install a skill for a coding agent, or convert it to a script
+    #[command(
+        after_help = "Examples:\n  autobrowse export library-search --to claude\n  autobrowse export autobrowse --to agents    # how to use autobrowse itself"
+    )]
+    Export(Export),
+    /// Show pass rates and cost, from the traces
+    #[command(after_help = "Example:\n  autobrowse report --format html --out report.html")]
+    Report(Report),
+    /// Run one command in a lasting browser session
+    #[command(after_help = BROWSE_HELP)]
+    Browse(Browse),
+    /// Start a run that you, or your coding agent, drive with `browse`
+    #[command(
+        after_help = "Example:\n  autobrowse teach --task order-status\n  autobrowse browse click link=Orders\n  autobrowse browse done '{\"success\": true}' --proof \"Your orders\""
+    )]
+    Teach(Teach),
+    /// Make a one-off request in words, using skills where they fit
+    #[command(after_help = "Example:\n  autobrowse ask \"Which books on clocks does the library have?\"")]
+    Ask(Ask),
+    /// Serve skills, browsing and teaching as MCP tools on stdio
+    #[command(after_help = "Example:\n  autobrowse --workspace ~/automation mcp")]
+    Mcp(Using),
+    /// Look at runs, and control those that are running
+    #[command(subcommand, after_help = "Example:\n  autobrowse runs show report-pothole/1")]
+    Runs(Runs),
+    /// Open a window to sign in, and save that as a profile
+    #[command(after_help = "Example:\n  autobrowse login https://shop.example --profile work")]
+    Login {
+        url: String,
+        #[command(flatten)]
+        using: Using,
+    },
+    /// Take jobs from a NATS JetStream queue
+    #[command(after_help = "Example:\n  autobrowse worker --queue nats://queue.example:4222 --jobs 8")]
+    Worker {
+        #[arg(long, value_name = "URL")]
+        queue: String,
+        /// Jobs at once [default: 4]
+        #[arg(long, value_name = "N")]
+        jobs: Option<NonZero<usize>>,
+        /// Run tasks' `setup` and `command` checks, with this user's rights
+        #[arg(long)]
+        allow_commands: bool,
+        #[command(flatten)]
+        using: Using,
+    },
+    /// Serve the practice site
+    #[command(after_help = "Example:\n  autobrowse playground --port 8080")]
+    Playground {
+        /// A free one by default
+        #[arg(long, default_value_t = 0, hide_default_value = true)]
+        port: u16,
+    },
+    /// Check the browser, the models and the tasks
+    #[command(after_help = "Example:\n  autobrowse doctor")]
+    Doctor(Using),
+    /// Print a completion script
+    #[command(after_help = "Example:\n  source <(autobrowse completions bash)")]
+    Completions { shell: clap_complete::Shell },
+    /// Holds the sessions of `browse`, which starts it when needed
+    #[command(hide = true)]
+    Daemon,
+}
+
+/// The models and the browser that a command uses.
+#[derive(Args, Clone, Default)]
+pub struct Using {
+    /// The inner model: PROVIDER/ID, a claude-… or gpt-… id, or `recorded`
+    #[arg(long, help_heading = "Models")]
+    pub model: Option<ModelName>,
+    /// The model that edits strategies
+    #[arg(long, value_name = "MODEL", help_heading = "Models")]
+    pub outer_model: Option<ModelName>,
+    /// The model that judges where checks leave doubt
+    #[arg(long, value_name = "MODEL", help_heading = "Models")]
+    pub judge_model: Option<ModelName>,
+    /// The address of the inner model's provider
+    #[arg(long, value_name = "URL", help_heading = "Models")]
+    pub base_url: Option<String>,
+    /// For a model without tool calling: hold its replies to a JSON schema
+    #[arg(long, help_heading = "Models")]
+    pub no_tools: bool,
+    /// Make no model call once this many US dollars are spent
+    #[arg(long, value_name = "USD", help_heading = "Models", value_parser = not_negative)]
+    pub budget: Option<f64>,
+    /// Where the browser runs
+    #[arg(long, help_heading = "Browser", conflicts_with_all = ["cdp", "attach"])]
+    pub env: Option<Place>,
+    /// Use the browser at this DevTools address
+    #[arg(long, value_name = "URL", help_heading = "Browser", conflicts_with = "attach")]
+    pub cdp: Option<String>,
+    /// Use your own running Chrome, in a tab of its own
+    #[arg(long, help_heading = "Browser")]
+    pub attach: bool,
+    /// Start from these saved sign-ins
+    #[arg(long, value_name = "NAME", help_heading = "Browser")]
+    pub profile: Option<String>,
+    /// Show the browser's window
+    #[arg(long, help_heading = "Browser")]
+    pub headed: bool,
+    /// The date that {{today}} stands for
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    pub today: Option<NaiveDate>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Place {
+    Local,
+    /// The same as browserbase
+    Remote,
+    Browserbase,
+    BrowserUse,
+}
+
+/// What `evaluate` and `iterate` share.
+#[derive(Args)]
+pub struct Training {
+    /// Runs or tasks at once [default: 4]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZero<usize>>,
+    /// The agent's turns in one run [default: 30]
+    #[arg(long, value_name = "N")]
+    pub max_turns: Option<NonZero<u32>>,
+    /// Send the writes of tasks that would otherwise ask
+    #[arg(long)]
+    pub allow_writes: bool,
+    /// Capture frames for `runs video`
+    #[arg(long)]
+    pub record: bool,
+    /// Hand runs to the workers of this NATS server
+    #[arg(long, value_name = "URL")]
+    pub queue: Option<String>,
+    #[command(flatten)]
+    pub using: Using,
+}
+
+#[derive(Args)]
+pub struct Evaluate {
+    #[arg(long)]
+    pub task: String,
+    /// Make this many runs, going through the task's cases
+    #[arg(long, value_name = "N")]
+    pub trials: Option<NonZero<usize>>,
+    /// Give the agent no strategy and no skills, for a baseline
+    #[arg(long)]
+    pub no_strategy: bool,
+    #[command(flatten)]
+    pub training: Training,
+}
+
+#[derive(Args)]
+pub struct Iterate {
+    /// One task, or several with commas
+    #[arg(long, visible_alias = "tasks", value_delimiter = ',', conflicts_with = "all")]
+    pub task: Vec<String>,
+    /// Every task, which is the default
+    #[arg(long)]
+    pub all: bool,
+    /// The most runs for each task [default: the streak plus 7]
+    #[arg(long, value_name = "N")]
+    pub iterations: Option<NonZero<usize>>,
+    /// Passes in a row that graduate a task [default: 3]
+    #[arg(long, value_name = "N")]
+    pub passes: Option<NonZero<usize>>,
+    /// Train a task again that has graduated
+    #[arg(long)]
+    pub force: bool,
+    /// Run in the background
+    #[arg(long)]
+    pub detach: bool,
+    #[command(flatten)]
+    pub training: Training,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A skill's name, or a JSON file
+    pub skill: String,
+    /// An input; in a batch, for every row
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub input: Vec<String>,
+    /// A CSV, TSV or JSON Lines file with one row for each run
+    #[arg(long, value_name = "FILE", requires = "out")]
+    pub inputs: Option<PathBuf>,
+    /// Where a batch's results go: .csv, or else JSON Lines
+    #[arg(long, value_name = "FILE", requires = "inputs")]
+    pub out: Option<PathBuf>,
+    /// Finish the batch that wrote --out, repeating no write
+    #[arg(long, requires = "inputs")]
+    pub resume: bool,
+    /// Rows at once [default: 4]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZero<usize>>,
+    /// Rows started each second; 0 for no limit [default: 1, or none on this machine]
+    #[arg(long, value_name = "N", value_parser = not_negative)]
+    pub rate: Option<f64>,
+    /// Where downloads go [default: downloads/ in the workspace]
+    #[arg(long, value_name = "DIR")]
+    pub downloads: Option<PathBuf>,
+    /// Which skill of a Skill-Based Protocol file
+    #[arg(long, value_name = "NAME")]
+    pub function: Option<String>,
+    /// Let a model help where the site has changed
+    #[arg(long)]
+    pub heal: bool,
+    /// Let a model perform the skill from its SKILL.md
+    #[arg(long)]
+    pub agent: bool,
+    /// Hand rows to the workers of this NATS server
+    #[arg(long, value_name = "URL")]
+    pub queue: Option<String>,
+    #[command(flatten)]
+    pub using: Using,
+}
+
+#[derive(Args)]
+pub struct Export {
+    pub skill: String,
+    #[arg(long)]
+    pub to: Destination,
+    /// The folder to put it in [default: the agent's skills folder in your home, or . for a script]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// Export the strategy of a task that has not graduated
+    #[arg(long)]
+    pub draft: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Destination {
+    Claude,
+    Agents,
+    Playwright,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// By default, what the name of --out implies, or md
+    #[arg(long)]
+    pub format: Option<Format>,
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Only these tasks
+    #[arg(long, visible_alias = "tasks", value_delimiter = ',')]
+    pub task: Vec<String>,
+    /// Put this run's timeline in the HTML report, however old it is
+    #[arg(long, value_name = "TASK/NUMBER")]
+    pub run: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Md,
+    Html,
+    Json,
+    #[value(alias = "xml")]
+    Junit,
+}
+
+#[derive(Args)]
+pub struct Browse {
+    /// Sessions share no tabs and no cookies [default: default]
+    #[arg(long, value_name = "NAME")]
+    pub session: Option<String>,
+    /// With `get markdown`: write content.md and metadata.json here
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// With `done`: text on the page that proves success
+    #[arg(long, value_name = "TEXT")]
+    pub proof: Option<String>,
+    /// Act in the browser of this paused run
+    #[arg(long, value_name = "TASK/NUMBER")]
+    pub run: Option<String>,
+    #[command(flatten)]
+    pub using: Using,
+    #[arg(value_name = "COMMAND", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    pub words: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Teach {
+    #[arg(long)]
+    pub task: String,
+    /// Which of the task's cases, counted from 1
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    pub case: usize,
+    /// The session that `browse` will drive [default: default]
+    #[arg(long, value_name = "NAME")]
+    pub session: Option<String>,
+    /// Send the writes of a task that would otherwise ask
+    #[arg(long)]
+    pub allow_writes: bool,
+    #[command(flatten)]
+    pub using: Using,
+}
+
+#[derive(Args)]
+pub struct Ask {
+    #[arg(required = true)]
+    pub text: Vec<String>,
+    /// Follow up on this earlier request
+    #[arg(long = "continue", value_name = "RUN")]
+    pub follows: Option<String>,
+    #[command(flatten)]
+    pub using: Using,
+}
+
+/// A RUN is TASK/NUMBER, or TASK for its newest run.
+#[derive(Subcommand)]
+pub enum Runs {
+    /// List runs, newest last
+    #[command(after_help = "Example:\n  autobrowse runs list --task report-pothole")]
+    List {
+        #[arg(long)]
+        task: Option<String>,
+        /// The most runs to show
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        limit: usize,
+    },
+    /// Show a run's summary
+    #[command(after_help = "Example:\n  autobrowse runs show report-pothole/1")]
+    Show { run: String },
+    /// Stop a run, and with it the training of its task
+    #[command(after_help = "Example:\n  autobrowse runs stop report-pothole")]
+    Stop { run: String },
+    /// Pause a run before its next command
+    #[command(
+        after_help = "Example:\n  autobrowse runs pause report-pothole\n  autobrowse browse --run report-pothole snapshot"
+    )]
+    Pause { run: String },
+    /// Let a paused run go on
+    #[command(after_help = "Example:\n  autobrowse runs resume report-pothole")]
+    Resume { run: String },
+    /// Give the agent an instruction; the run then does not count toward graduation
+    #[command(after_help = "Example:\n  autobrowse runs steer report-pothole \"Look under Preferences\"")]
+    Steer {
+        run: String,
+        #[arg(required = true)]
+        instruction: Vec<String>,
+    },
+    /// Export the frames of a run made with --record, through ffmpeg
+    #[command(after_help = "Example:\n  autobrowse runs video report-pothole/2 --out run.gif --redact 300,200,400,60")]
+    Video {
+        run: String,
+        /// A .gif or .mp4 file
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        /// Black out this area
+        #[arg(long, value_name = "X,Y,W,H", value_parser = area)]
+        redact: Vec<[u32; 4]>,
+    },
+    /// Remove the screenshots, frames and transcripts of old runs
+    #[command(after_help = "Example:\n  autobrowse runs prune --older-than 7 --dry-run")]
+    Prune {
+        /// Only runs at least this many days old
+        #[arg(long, value_name = "DAYS", default_value_t = 30)]
+        older_than: u16,
+        /// Spare this many of each task's newest runs
+        #[arg(long, value_name = "N", default_value_t = 5)]
+        keep: usize,
+        /// Say what would go, and remove nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+}
+
+fn not_negative(text: &str) -> Result<f64, &'static str> {
+    text.trim_start_matches('$')
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
+        .ok_or("give a number that is 0 or more")
+}
+
+fn area(text: &str) -> Result<[u32; 4], &'static str> {
+    let numbers: Option<Vec<u32>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
+    numbers.and_then(|numbers| numbers.try_into().ok()).ok_or("give four whole numbers, such as 300,200,400,60")
+}
+
+impl Cli {
+    /// Parses arguments. The options of `browse` itself may stand after its command's words, up to a `--`.
+    pub fn read(arguments: &[String]) -> Result<Self, clap::Error> {
+        const SWITCHES: [&str; 4] = ["--json", "--headed", "--attach", "--help"];
+        const OPTIONS: [&str; 8] =
+            ["--session", "--out", "--proof", "--run", "--workspace", "--profile", "--cdp", "--env"];
+        let is_subcommand =
+            |(at, word): &(usize, &String)| *at > 0 && !word.starts_with('-') && arguments[at - 1] != "--workspace";
+        let Some((at, _)) = arguments.iter().enumerate().find(is_subcommand).filter(|(_, word)| *word == "browse")
+        else {
+            return Self::try_parse_from(arguments);
+        };
+        let (mut own, mut words) = (arguments[..=at].to_vec(), vec!["--".to_owned()]);
+        let mut rest = arguments[at + 1..].iter().cloned();
+        while let Some(word) = rest.next() {
+            match word.split_once('=').map_or(word.as_str(), |(name, _)| name) {
+                "--" => words.extend(&mut rest),
+                "-h" if words.len() == 1 => own.push(word),
+                name if SWITCHES.contains(&name) || (OPTIONS.contains(&name) && name != word) => own.push(word),
+                name if OPTIONS.contains(&name) => own.extend([word].into_iter().chain(rest.next())),
+                _ => words.push(word),
+            }
+        }
+        Self::try_parse_from(own.into_iter().chain(words))
+    }
+}

@@ -1,0 +1,119 @@
+//! `run` and `verify`.
+
+use std::sync::Arc;
+
+use autobrowse_core::inputs::Inputs;
+use autobrowse_harness::{Batch, Fault, HarnessError, Local, Playable, RowResult, play_one, verify_skill};
+use autobrowse_replay::ReplayStatus;
+use serde_json::json;
+
+use super::attended;
+use crate::{
+    answer::{Answer, table},
+    cli::{Run, Using},
+    error::{Error, Result},
+    settings::Settings,
+};
+
+/// An error never shows a value, which may be a secret.
+fn inputs_of(pairs: &[String]) -> Result<Inputs> {
+    let mut inputs = Inputs::default();
+    for (index, pair) in pairs.iter().enumerate() {
+        match pair.split_once('=') {
+            Some((name, _)) if inputs.get(name).is_some() => {
+                return Err(Error::Usage(format!("the input `{name}` is given twice")));
+            }
+            Some((name, value)) => inputs.set(name, value),
+            None => return Err(Error::Usage(format!("--input number {} is not NAME=VALUE", index + 1))),
+        }
+    }
+    Ok(inputs)
+}
+
+pub fn row_answer(result: &RowResult) -> Answer {
+    Answer::new(format!("{:#}", json!(result)), result).failed_if(result.status != ReplayStatus::Ok)
+}
+
+pub async fn run(settings: &Settings, run: Run) -> Result<Answer> {
+    let (rig, terminal) = attended(settings, &run.using)?;
+    let rig = Arc::new(rig);
+    let executor = settings.executor(&rig, run.queue.as_deref());
+    let playable = Arc::new(Playable::find(&rig, &run.skill, run.function.as_deref(), run.agent)?);
+    let shared = inputs_of(&run.input)?;
+    let downloads = run.downloads.map(|folder| settings.folder.join(folder));
+    let usual_downloads = settings.workspace.root().join("downloads");
+    let Some((inputs, out)) = run.inputs.zip(run.out) else {
+        let result =
+            play_one(&rig, &*executor, playable, shared, downloads.unwrap_or(usual_downloads), run.heal).await?;
+        terminal.clear();
+        let answer = row_answer(&result);
+        return Ok(if rig.cancel.is_cancelled() { answer.with_fault(Some(Fault::Interrupt)) } else { answer });
+    };
+    let batch = Batch {
+        downloads: downloads.unwrap_or_else(|| usual_downloads.join(out.file_stem().unwrap_or_default())),
+        jobs: settings.jobs(run.jobs),
+        rate: run.rate.or(settings.config.limits.rate),
+        heals: run.heal,
+        resumes: run.resume,
+        playable,
+        inputs,
+        shared,
+        out,
+    };
+    let summary = batch.run(&rig, &*executor).await?;
+    terminal.clear();
+    let tally = summary.tally;
+    let mut text = format!(
+        "{} of {} rows ok, {} failed, {} in doubt. Results: {}",
+        tally.ok,
+        tally.rows,
+        tally.failed,
+        tally.in_doubt,
+        summary.out.display()
+    );
+    if let Some(why) = &summary.stopped {
+        text += &format!("\nStopped with {} left: {why}\nAdd --resume to go on.", tally.rows - tally.finished());
+    }
+    Ok(Answer::new(text, &summary).with_fault(summary.fault))
+}
+
+pub async fn verify(settings: &Settings, mut names: Vec<String>, allows_writes: bool, using: &Using) -> Result<Answer> {
+    let (rig, terminal) = attended(settings, using)?;
+    let rig = Arc::new(rig);
+    if names.is_empty() {
+        names = settings
+            .workspace
+            .skills()
+            .into_iter()
+            .filter(|skill| skill.json_path().exists())
+            .map(|skill| skill.name)
+            .collect();
+    }
+    if names.is_empty() {
+        return Err(Error::Usage("there is no compiled skill to verify. Train one with `autobrowse iterate`".into()));
+    }
+    let (mut results, mut faults) = (Vec::new(), Vec::new());
+    for name in names {
+        let (status, reason, fault) =
+            match verify_skill(rig.clone(), Arc::new(Local(rig.clone())), &name, allows_writes).await {
+                Ok(None) => ("ok", None, None),
+                Ok(drift) => ("drifted", drift, Some(Fault::Task)),
+                Err(HarnessError::Cancelled) => return Err(HarnessError::Cancelled.into()),
+                Err(error) => ("error", Some(error.to_string()), Some(error.fault())),
+            };
+        faults.extend(fault);
+        results.push((name, status, reason));
+    }
+    terminal.clear();
+    let text = table(
+        ["skill", "status", ""],
+        results
+            .iter()
+            .map(|(name, status, reason)| [name.clone(), status.to_string(), reason.clone().unwrap_or_default()]),
+    );
+    let skills: Vec<_> = results
+        .iter()
+        .map(|(name, status, reason)| json!({ "skill": name, "status": status, "reason": reason }))
+        .collect();
+    Ok(Answer::new(text, json!({ "skills": skills })).with_fault(faults.into_iter().max()))
+}
