@@ -20,13 +20,8 @@ function rowTarget(index) {
  * @param {number} from
  * @param {number} to
  */
-async function moveRow(browse, from, to) {
-  if (to < from) return browse("drag", rowTarget(from), rowTarget(to));
-  // Downwards, `drag` leaves the row one place short, so drop it near the target's lower edge.
-  const source = JSON.parse(await browse("get", "box", rowTarget(from)));
-  const target = JSON.parse(await browse("get", "box", rowTarget(to)));
-  const points = [...source.center, target.center[0], target.y + target.height - 2];
-  return browse("mouse", "drag", ...points.map(String));
+function moveRow(browse, from, to) {
+  return browse("drag", rowTarget(from), rowTarget(to));
 }
 
 /**

@@ -37,9 +37,8 @@ export const editorSolvers = {
     if (property === "style") {
       await browse("click", refOf(page, "button", STYLE_BUTTONS[value]));
     } else {
-      await browse("click", refOf(page, "clickable", "ql-picker-label"));
-      // The snapshot does not tell the swatches apart.
-      await browse("click", `.ql-picker-item[data-value="${SWATCHES[value]}"]`);
+      const palette = await browse("click", refOf(page, "clickable", "ql-picker-label"));
+      await browse("click", refOf(palette, "clickable", SWATCHES[value]));
     }
     await browse("click", "button=Submit");
   },

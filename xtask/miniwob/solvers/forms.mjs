@@ -32,7 +32,7 @@ export const formSolvers = {
   },
 
   async "copy-paste"({ browse, page }) {
-    const [source, text] = capture(page, /(@e\d+) = "(.*)"/);
+    const [source, text] = capture(page, /(@e\d+) type=multiline = "(.*)"/);
     const emptyFields = controls(page, "textbox").filter(({ ref }) => ref !== source);
     await browse("fill", refAt(emptyFields, 0, page), text);
     await browse("click", "button=Submit");

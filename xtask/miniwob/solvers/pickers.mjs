@@ -18,8 +18,7 @@ export const pickerSolvers = {
     const [shownMonth, shownYear] = capture(shown, new RegExp(`(${MONTHS.join("|")})\\s(\\d{4})`));
     const monthsAhead = (year - Number(shownYear)) * 12 + month - 1 - MONTHS.indexOf(shownMonth);
     for (let step = 0; step < Math.abs(monthsAhead); step++) {
-      // The snapshot leaves the arrows out.
-      shown = await browse("click", monthsAhead < 0 ? "text=Prev" : "text=Next");
+      shown = await browse("click", monthsAhead < 0 ? "clickable=Prev" : "clickable=Next");
     }
     await browse("click", refOf(shown, "link", String(day)));
     await browse("click", "button=Submit");

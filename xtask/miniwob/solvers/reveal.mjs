@@ -1,33 +1,24 @@
 import { capture, controls, quoted, refOf } from "../output.mjs";
 
-const SLIDE_ANIMATION_MS = "600";
-
 /**
  * Opens one tab after another until the link that the goal names appears, and clicks it.
  * @param {import("../episode.mjs").Episode} episode
- * @param {(tabRef: string) => Promise<string>} openTab
  */
-async function clickLinkBehindTabs({ browse, goal, page }, openTab) {
+async function clickLinkBehindTabs({ browse, goal, page }) {
   const [name] = quoted(goal);
   let shown = page;
   for (const tab of controls(page, "tab")) {
     if (controls(shown, "clickable").some((link) => link.name === name)) break;
-    shown = await openTab(tab.ref);
+    shown = await browse("click", tab.ref);
   }
   await browse("click", refOf(shown, "clickable", name));
 }
 
 /** @type {import("./index.mjs").Solvers} */
 export const revealSolvers = {
-  "click-tab-2": (episode) => clickLinkBehindTabs(episode, (tab) => episode.browse("click", tab)),
+  "click-tab-2": clickLinkBehindTabs,
 
-  "click-collapsible-2": (episode) =>
-    clickLinkBehindTabs(episode, async (tab) => {
-      // A click answers before the section has slid open.
-      await episode.browse("click", tab);
-      await episode.browse("wait", "timeout", SLIDE_ANIMATION_MS);
-      return episode.browse("snapshot");
-    }),
+  "click-collapsible-2": clickLinkBehindTabs,
 
   async "click-collapsible"({ browse, page }) {
     await browse("click", refOf(page, "tab"));
