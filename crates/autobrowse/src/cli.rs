@@ -213,6 +213,9 @@ pub struct Evaluate {
     /// Make this many runs, going through the task's cases
     #[arg(long, value_name = "N")]
     pub trials: Option<NonZero<usize>>,
+    /// The case to begin with, counted from 1
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub case: NonZero<usize>,
     /// Give the agent no strategy and no skills, for a baseline
     #[arg(long)]
     pub no_strategy: bool,

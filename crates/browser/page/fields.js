@@ -183,7 +183,7 @@ function beginSelect(ref, wanted) {
 
 /** @param {number} ref @param {string} wanted */
 function isListOpen(ref, wanted) {
-  return offered(elementOf(ref), wanted).length > 0 || elementOf(ref).getAttribute("aria-expanded") === "true";
+  return offered(elementOf(ref), wanted).some((option) => /^(option|menuitem)/.test(ownRole(option))) || elementOf(ref).getAttribute("aria-expanded") === "true";
 }
 
 /** @param {number} ref @param {string} wanted */

@@ -49,19 +49,26 @@ function isPassword(element) {
   return passwords.has(element);
 }
 
-/** The text inside an element, as a name. @param {Element} element @returns {string} */
-function contentOf(element) {
+/**
+ * The text inside an element.
+ * @param {Element} element
+ * @param {number} [mostHidden] a few words for screen readers make a name; more is hidden text
+ * @returns {string}
+ */
+function contentOf(element, mostHidden = 40) {
   const only = element.firstChild;
   if (only instanceof Text && only === element.lastChild && !shadowOf(element)) return only.data;
   let text = "";
-  for (const child of childrenOf(element)) {
+  for (const child of element.matches("details:not([open])") ? element.querySelectorAll(":scope > summary") : childrenOf(element)) {
     if (child instanceof Text) text += child.data;
     if (!(child instanceof Element) || /^(script|style|select|textarea|input)$/.test(child.localName)) continue;
-    const { display, visibility } = getComputedStyle(child);
-    if (display === "none" || visibility === "hidden" || /^(group|menu|listbox)$/.test(child.getAttribute("role") ?? "")) continue;
-    const own = child.getAttribute("aria-label") ?? child.getAttribute("alt");
+    const style = getComputedStyle(child);
+    const display = style.display;
+    if (display === "none" || style.visibility === "hidden" || /^(group|menu|listbox)$/.test(child.getAttribute("role") ?? "")) continue;
+    const own = mostHidden ? (child.getAttribute("aria-label") ?? child.getAttribute("alt")) : null;
     if (own && child.getAttribute("aria-hidden") === "true") continue;
-    const part = own ?? (child.localName === "svg" ? child.textContent : contentOf(child));
+    const part = own ?? (child.localName === "svg" ? child.textContent : contentOf(child, mostHidden));
+    if (part.length > mostHidden && (isConcealed(child, style) || !isLegible(child, style, ""))) continue;
     text += display === "inline" && !own && child.localName !== "br" ? part : ` ${part} `;
   }
   return text;
@@ -95,7 +102,7 @@ function captionOf(field, after) {
       if (node instanceof Element && !isShown(node)) continue;
       if (node instanceof Element && (node.matches(fields) || node.querySelector(fields))) return "";
       const text = squeeze(node instanceof Element ? contentOf(node) : node instanceof Text ? node.data : "");
-      if (/[\p{L}\p{N}]/u.test(text)) return text.length <= 80 ? text : "";
+      if (/[\p{L}\p{N}]/u.test(text)) return text.length <= 60 && !/\w \w+ .*[.!]$/.test(text) ? text : "";
     }
   }
   return "";
@@ -106,10 +113,10 @@ function hintOf(element) {
   for (const part of [element, ...element.querySelectorAll("*")].slice(0, 6)) {
     const file = (part.localName === "use" ? part.getAttribute("href") : part.getAttribute("src"))?.match(/^(?!data:).*?([\w-]+)(\.\w+)?$/);
     const icon = [...part.classList].map((name) => name.match(/(?:icon|fa|bi|mdi|lucide)[-_]+(?!solid|regular|only|button)([a-z][\w-]*)$/)).findLast(Boolean);
-    const hint = part.getAttribute("title") || part.getAttribute("data-icon") || icon?.[1] || file?.[1];
+    const hint = part.getAttribute("title") || part.getAttribute("data-value") || part.getAttribute("data-color") || part.getAttribute("data-icon") || icon?.[1] || file?.[1];
     if (hint) return hint;
   }
-  const attributes = ["data-testid", "name", "id", "class"].map((name) => element.getAttribute(name));
+  const attributes = [...["data-testid", "name", "id"].map((name) => element.getAttribute(name)), element.classList[0]];
   return attributes.find(Boolean) ?? element.getAttribute("href")?.match(/([\w-]+)\/?$/)?.[1] ?? "";
 }
 
@@ -165,6 +172,7 @@ function stateOf(element, role, whole) {
   let state = "";
   const input = element instanceof HTMLInputElement ? element : null;
   if (input && role === "textbox" && input.type !== "text") state += ` type=${input.type}`;
+  if (element instanceof HTMLTextAreaElement) state += " type=multiline";
   if (FIELDS.has(role)) {
     const value = shownValue(element);
     // Whole words only: half a secret would escape redaction.

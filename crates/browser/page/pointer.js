@@ -4,6 +4,7 @@
 function reaches(element, hit) {
   const control = climb(hit, (outer) => outer === element || WIDGETS.has(ownRole(outer)) || outer instanceof HTMLLabelElement);
   if (!control) return false;
+  if (element instanceof HTMLSelectElement && element.contains(control)) return true;
   if (control === element || (control instanceof HTMLLabelElement && control.control === element)) return true;
   if (!holds(element, control)) return holds(control, element) && !FIELDS.has(ownRole(control));
   // A wrapper may stand for the one control in it, but a row or card does not stand for its buttons.
@@ -79,10 +80,6 @@ function clearPoint(element) {
 /** The press that is under way. @type {{element: Element, x: number, y: number, pressed: boolean, missed: boolean, clicked: boolean} | null} */
 let gesture = null;
 
-for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"]) {
-  addEventListener(type, guardPress, { capture: true });
-}
-
 /** @param {Event} event */
 function guardPress(event) {
   if (!gesture || !event.isTrusted || !(event instanceof MouseEvent)) return;
@@ -103,6 +100,7 @@ function guardPress(event) {
 function aim(ref, purpose) {
   const element = unchangedElement(ref);
   gesture = null;
+  listen();
   if (purpose === "press") requireUsable(element);
   else if (!isPresented(element)) throw new Obstacle("hidden");
   if (motions().some(({ effect }) => holds(/** @type {KeyframeEffect} */ (effect).target ?? element, element))) throw new Obstacle("moving");
@@ -112,11 +110,13 @@ function aim(ref, purpose) {
 }
 
 /** After the button went down: whether it hit, and where to release if the page has shifted. */
-function afterPress() {
-  if (!gesture?.pressed) return { hit: false, point: null };
+async function afterPress() {
+  if (!gesture?.pressed) return { fate: gesture?.missed ? "swallowed" : "unseen", point: null };
   const { element, x, y } = gesture;
+  // An icon that swaps its picture under the pointer has no size until the new one has loaded.
+  for (let waited = 0; waited < 200 && element instanceof HTMLElement && element.checkVisibility() && !isShown(element); waited += 10) await pause(10);
   const hasShifted = element.isConnected && !reaches(element, elementAt(x, y));
-  return { hit: true, point: hasShifted ? freePoint(element, element).point : null };
+  return { fate: "hit", point: hasShifted ? freePoint(element, element).point : null };
 }
 
 /** Ends the guard. True if the element stayed within reach and yet got no click. */
@@ -133,11 +133,18 @@ function isHovered(ref) {
   return [element, ...labelsOf(element)].some((surface) => surface.matches(":hover"));
 }
 
-/** @param {number} ref */
-function centreOnScreen(ref) {
-  const { left, top, width, height } = elementOf(ref).getBoundingClientRect();
-  const centre = { x: left + width / 2, y: top + height / 2 };
-  return elementAt(centre.x, centre.y) ? centre : null;
+/**
+ * Where to drop something on the element; null if that is off screen. Sortable lists give up an item's place only
+ * once the pointer is past its middle.
+ * @param {number} ref @param {number | null} sourceRef
+ */
+function dropPoint(ref, sourceRef) {
+  const element = elementOf(ref);
+  const source = sourceRef === null ? null : elementOf(sourceRef);
+  const { left, top, width, height } = element.getBoundingClientRect();
+  const from = source && rowOf(source)?.parentElement && rowOf(source)?.parentElement === rowOf(element)?.parentElement ? source.getBoundingClientRect() : { left, top };
+  const point = { x: left + width * (0.5 + Math.sign(left - from.left) / 4), y: top + height * (0.5 + Math.sign(top - from.top) / 4) };
+  return elementAt(point.x, point.y) ? point : null;
 }
 
 /** A point of a child frame in this frame's terms. @param {string} id @param {number} x @param {number} y @param {boolean} mustHit */

@@ -12,7 +12,7 @@ function safeHtml(element, part) {
 /** @param {Element} element */
 function textOf(element) {
   if (isTextField(element) || element instanceof HTMLSelectElement) return shownValue(element);
-  return element instanceof HTMLElement && rootsIn(element).length === 1 ? element.innerText : contentOf(element);
+  return contentOf(element, 0);
 }
 
 /** @param {number | null} ref @param {string} property */
@@ -111,7 +111,8 @@ function mainContent(ref) {
     /** @type {boolean | undefined} */
     let legible;
     const textHtml = (/** @type {Text} */ text) => ((legible ??= isLegible(element, style, usualColor)) ? escape(text.data) : "");
-    const inner = childrenOf(element).map((child) => (child instanceof Element ? html(child) : child instanceof Text ? textHtml(child) : "")).join("");
+    const children = element.matches("details:not([open])") ? [...element.querySelectorAll(":scope > summary")] : childrenOf(element);
+    const inner = children.map((child) => (child instanceof Element ? html(child) : child instanceof Text ? textHtml(child) : "")).join("");
     if (tag === "span" || tag === "slot") return inner;
     const kept = element instanceof HTMLAnchorElement ? ` href="${escape(element.href)}"` : tag === "code" ? ` class="${escape(element.className)}"` : "";
     return `<${tag}${kept}>${inner}</${tag}>`;

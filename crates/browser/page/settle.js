@@ -22,17 +22,28 @@ function hasChanged() {
 const refusals = [];
 let expectsDownload = false;
 
-addEventListener("invalid", ({ target }) => {
+/** @param {Event} event */
+function noteInvalid({ target }) {
   if (target instanceof HTMLInputElement || target instanceof HTMLSelectElement || target instanceof HTMLTextAreaElement) {
     // Scripts check validity all the time; only a refused submit moves the focus to the field.
     hop().then(() => target === focused() && target.matches(":user-invalid") && refusals.push({ field: brief(target), message: target.validationMessage }));
   }
-}, { capture: true });
+}
 
-// A download that a link or script starts is announced here first.
-window.navigation?.addEventListener("navigate", (event) => {
-  expectsDownload ||= event.downloadRequest !== null;
-});
+/** The browser announces a download by a link only once it has begun. @param {Event} event */
+function noteDownload(event) {
+  const isByLink = event.composedPath().some((node) => node instanceof HTMLAnchorElement && node.matches("[download][href]"));
+  if (isByLink || event.type !== "click") hop().then(() => (expectsDownload ||= !event.defaultPrevented));
+}
+
+/** Called before the page's own scripts, to be first in line, and again before input, since `document.open()` drops all listeners. */
+function listen() {
+  for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"]) addEventListener(type, guardPress, { capture: true });
+  addEventListener("invalid", noteInvalid, { capture: true });
+  for (const type of ["click", "autobrowse:download"]) addEventListener(type, noteDownload, { capture: true });
+}
+// A popup's first page inherits the listeners of its blank one, and those would wrap its nodes in a dead context.
+if (location.href !== "about:blank") listen();
 
 /** Lets the tasks that are already queued run. @returns {Promise<unknown>} */
 function hop() {
@@ -60,7 +71,7 @@ function watchTimers(action) {
   dispatchEvent(new Event("autobrowse:input-end"));
 }
 
-/** Asks `timers.js`, in the page's own world. */
+/** Asks `hooks.js`, in the page's own world. */
 function hasTimers() {
   return !dispatchEvent(new Event("autobrowse:timers", { cancelable: true }));
 }

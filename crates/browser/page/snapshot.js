@@ -25,6 +25,8 @@ class Walk {
   /** @type {Element} */
   anchor = document.documentElement;
   controls = 0;
+  /** @type {Element | null} */
+  lastControl = null;
   usualColor = getComputedStyle(document.body ?? document.documentElement).color;
 
   /** @param {Element} root */
@@ -62,6 +64,7 @@ class Walk {
   /** @param {Element} element @param {string} role @param {string} [name] */
   mark(element, role, name = nameOf(element, role)) {
     this.controls++;
+    this.lastControl = element;
     return `${role}${name && ` "${name}"`} @e${refFor(element, name)}${stateOf(element, role, element === this.root)}`;
   }
 
@@ -100,6 +103,9 @@ class Walk {
   /** @param {Element} element @param {string} role @param {CSSStyleDeclaration} style @param {Context} context */
   control(element, role, style, context) {
     if (style.visibility !== "visible" || (role !== "link" && !isShown(element))) return;
+    // A link that is all of its tab or menu item is not a second control.
+    const outer = context.muted && role === "link" ? this.lastControl : null;
+    if (outer?.contains(element) && squeeze(contentOf(outer)) === squeeze(contentOf(element))) return;
     const isField = FIELDS.has(role) || /^(checkbox|radio|switch)$/.test(role);
     if (isField) this.flush();
     this.add(` ${this.mark(element, role)} `, element);
@@ -118,18 +124,19 @@ class Walk {
     const isInviting = isDraggable || (pointer && !context.pointer);
     const mayClick = isInviting || (listening.has(element) && !LISTS.has(element.localName) && !context.muted);
     const inner = { muted: context.muted, pointer: pointer || /^(move|grab)$/.test(style.cursor) };
+    const isAnnounced = role === "alert" || role === "dialog" || role === "alertdialog";
+    if (isAnnounced) this.flush();
     const before = { lines: this.lines.length, line: this.line, controls: this.controls };
 
     if (role === "heading") this.add("#".repeat(Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2) + " ", element);
-    else if (role === "dialog" || role === "alertdialog") this.add(`${role}: `, element);
-    else if (role === "alert" && /\S/.test(element.textContent)) this.add("alert: ", element);
     else if (role === "img" && !context.muted && !mayClick) this.picture(element);
     if (style.overflowY !== "visible" && element !== document.documentElement && scrolls(element)) this.pane(element);
 
     if (role === "row") this.row(element, inner);
     else this.children(element, style, inner);
     if (/^#+\s*$/.test(this.line)) this.line = "";
-    if (mayClick && style.visibility === "visible") this.clickable(element, isDraggable ? "draggable" : "clickable", isInviting, before);
+    if (isAnnounced) this.prefix(before.lines, `${role}:`);
+    else if (mayClick && style.visibility === "visible") this.clickable(element, isDraggable ? "draggable" : "clickable", isInviting, before);
   }
 
   /** @param {Element} element */
@@ -213,20 +220,27 @@ class Walk {
     const isSmall = isPlain && element.textContent.length < 300 && added <= (isInviting ? 3 : 1);
     // A listener on something large or busy serves its descendants.
     if ((!isSmall && !isInviting) || !isShown(element)) return;
+    const onlyWraps = role === "clickable" && this.controls === before.controls + 1 && this.lastControl && squeeze(contentOf(this.lastControl)) === squeeze(contentOf(element));
+    if (onlyWraps) return;
     givenRoles.set(element, role);
     if (isSmall && ownRole(element) !== "row") {
-      const isEmpty = this.lines.length === before.lines && this.line.trim() === before.line.trim();
       this.line = "";
       this.takeFrom(before.lines);
       this.line = before.line;
-      if (!isEmpty || !/\S/.test(element.textContent)) this.add(` ${this.mark(element, role)} `, element);
+      this.add(` ${this.mark(element, role)} `, element);
     } else {
-      this.flush();
       const mark = `${role} @e${refFor(element)}`;
       this.controls++;
-      if (this.lines[before.lines]?.[0] === FRAME_MARK || !this.lines[before.lines]) this.push(mark, element);
-      else this.lines[before.lines] = `${mark} ${this.lines[before.lines]}`;
+      if (!this.prefix(before.lines, mark)) this.push(mark, element);
     }
+  }
+
+  /** Puts a mark before a line of text, and returns whether there is one. @param {number} index @param {string} mark */
+  prefix(index, mark) {
+    this.flush();
+    const isText = !!this.lines[index] && this.lines[index][0] !== FRAME_MARK;
+    if (isText) this.lines[index] = `${mark} ${this.lines[index]}`;
+    return isText;
   }
 }
 

@@ -115,8 +115,13 @@ impl Session {
         let document = match self.documents.of(world).object.clone() {
             Some(object) => object,
             None => {
-                let found =
-                    result_of(self.cdp().call(session, function_in(&world.context, "() => document", vec![]))).await?;
+                // Given a handle from an isolated world, Chromium wraps the listeners' nodes in the wrong world,
+                // which corrupts that world and can crash the tab.
+                let Some(main) = self.watch.state().frames.get(&world.frame).and_then(|frame| frame.main.clone())
+                else {
+                    return Ok(());
+                };
+                let found = result_of(self.cdp().call(session, function_in(&main, "() => document", vec![]))).await?;
                 self.documents.of(world).object.insert(text(&found, "objectId").into()).clone()
             }
         };

@@ -16,7 +16,7 @@ static CONTROL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&source).expect("a valid pattern")
 });
 static PREFIX: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^(?:#+|alert:|(?:alert)?dialog:)(?: |$)").expect("a valid pattern"));
+    LazyLock::new(|| Regex::new(r"^(?:(?:#+|alert:|(?:alert)?dialog:)(?: |$))+").expect("a valid pattern"));
 
 /// The words that a person sees on a line. What fields hold is left out: typing a text does not make a page show it.
 pub fn plain_line(line: &str) -> String {

@@ -131,7 +131,7 @@ impl fmt::Display for Target {
             Self::Label(label) => named("label", label),
             Self::Text(text) => named("text", text),
             Self::Css(source) | Self::XPath(source)
-                if words::is_plain(source) && source.parse().as_ref() == Ok(self) =>
+                if words::is_one_word(source) && source.parse().as_ref() == Ok(self) =>
             {
                 f.write_str(source)
             }

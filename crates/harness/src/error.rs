@@ -42,6 +42,8 @@ pub enum HarnessError {
     NoSecret { task: String, name: String, env: String },
     #[error("the secret `{name}` of {task} has no site to go to. Give the task a URL, or the secret its `domains`")]
     SecretWithoutSite { task: String, name: String },
+    #[error("{task} has no such case. Its cases are numbered from 1 to {cases}")]
+    NoCase { task: String, cases: usize },
     #[error("there is no profile `{0}`. Sign in first with `autobrowse login URL --profile {0}`")]
     NoProfile(String),
     #[error("there is no skill `{name}`. {hint}")]

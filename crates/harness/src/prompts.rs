@@ -42,10 +42,6 @@ pub(crate) fn record_of(trace: &Trace) -> String {
     as_data(&entries.collect::<Vec<_>>().join("\n\n"))
 }
 
-pub(crate) fn last_page_of(trace: &Trace) -> String {
-    as_data(&autobrowse_core::text::without_refs(trace.last_page().unwrap_or("(no page was seen)")))
-}
-
 /// Schemas are written by hand: providers refuse many keywords that generated ones carry.
 pub(crate) fn object(properties: Value) -> Value {
     let required: Vec<_> = properties.as_object().into_iter().flat_map(|fields| fields.keys().cloned()).collect();

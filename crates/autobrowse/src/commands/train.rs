@@ -37,12 +37,14 @@ fn prepare(settings: &Settings, training: &Training) -> Result<(Arc<Rig>, Arc<Te
 
 pub async fn evaluate(
     settings: &Settings,
-    Evaluate { task, trials, no_strategy, training }: Evaluate,
+    Evaluate { task, trials, case, no_strategy, training }: Evaluate,
 ) -> Result<Answer> {
     let (rig, terminal, plan) = prepare(settings, &training)?;
     let executor = settings.executor(&rig, training.queue.as_deref());
     let mut trainer = Trainer::new(rig.clone(), executor, &task, plan, &[Role::Inner, Role::Judge])?;
-    let runs = trainer.evaluate(trials.map_or(1, NonZero::get), !no_strategy, settings.jobs(training.jobs)).await?;
+    let runs = trainer
+        .evaluate(case.get(), trials.map_or(1, NonZero::get), !no_strategy, settings.jobs(training.jobs))
+        .await?;
     terminal.clear();
     let passes = runs.iter().filter(|run| run.passed()).count();
     let fault = runs.iter().filter_map(|run| match (run.ending.status, run.ending.verdict) {

@@ -115,7 +115,8 @@ impl Session {
             self.settle().await?;
         }
         let mut found = self.on::<Choice>(list, "findOption", json!([wanted])).await;
-        let is_missing = matches!(found, Err(CommandError::Obstacle { obstacle: Obstacle::NoOption(_), .. }));
+        // A list that shows its options and takes no text has nothing more to come.
+        let is_missing = matches!(&found, Err(CommandError::Obstacle { obstacle: Obstacle::NoOption(offered), .. }) if offered.is_empty() || before.takes_text);
         let searches = is_missing && before.takes_text;
         if searches {
             self.replace_text(list, wanted).await?;
@@ -130,16 +131,15 @@ impl Session {
             }
         }
         let choice = match found {
-            Ok(choice) if choice.is_chosen => return Ok(choice.label),
+            Ok(choice) if choice.is_chosen => {
+                return self.close_list(list, &before, wanted).await.map(|()| choice.label);
+            }
             Ok(choice) => choice,
             Err(error) => {
                 if searches {
                     self.replace_text(list, &before.text).await?;
                 }
-                // Escape with no list open would close a dialog around the control.
-                if !before.is_open && self.on(list, "isListOpen", json!([wanted])).await? {
-                    self.stroke("Escape").await?;
-                }
+                self.close_list(list, &before, wanted).await?;
                 return Err(error);
             }
         };
@@ -156,7 +156,17 @@ impl Session {
             Some(false) => {
                 Err(CommandError::NotAsAsked(format!("{option} was clicked, but {list} does not show it as chosen.")))
             }
-            _ => Ok(choice.label),
+            _ => self.close_list(list, &before, wanted).await.map(|()| choice.label),
         }
+    }
+
+    /// Leaves a list as closed as it was found. Escape with no list open would close a dialog around the control.
+    async fn close_list(&mut self, list: &Handle, before: &List, wanted: &str) -> Result<()> {
+        let arguments = json!([list.reference, wanted]);
+        if !before.is_open && self.unless_leaving(&list.world, "isListOpen", arguments).await? == Some(true) {
+            self.stroke("Escape").await?;
+            self.settle().await?;
+        }
+        Ok(())
     }
 }

@@ -17,7 +17,8 @@ use crate::{
     session::Session,
 };
 
-const ROWS_SHOWN: usize = 40;
+/// How many rows a model is shown; its answer cites them all by name.
+const ROWS_SHOWN: usize = 20;
 
 impl Session {
     pub(super) async fn extract(&mut self, extraction: &Extraction) -> Result<()> {
@@ -122,7 +123,7 @@ impl Session {
                 extraction.rows
             );
         } else if let Some(next) = extraction.next.as_ref().filter(|_| pages == 1) {
-            lines[0] += &format!(" ({next} is absent or disabled)");
+            lines[0] += &format!(" (the only one: no usable {next})");
         }
         let unmatched =
             extraction.fields.keys().filter(|name| !rows.is_empty() && rows.iter().all(|row| row[name].is_null()));
@@ -130,7 +131,7 @@ impl Session {
         let shown = if self.options.is_guarded { ROWS_SHOWN } else { usize::MAX };
         let secrets = self.secrets();
         lines.extend(
-            rows.iter().take(shown).map(|row| clip(&secrets.redact(&row.to_string()), shown.saturating_mul(10)).into()),
+            rows.iter().take(shown).map(|row| clip(&secrets.redact(&row.to_string()), shown.saturating_mul(20)).into()),
         );
         lines.extend((rows.len() > shown).then(|| format!("[… {} not shown]", count(rows.len() - shown, "more row"))));
         lines.join("\n")

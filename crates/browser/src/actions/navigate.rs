@@ -120,7 +120,10 @@ impl Session {
         let attached = self.watch.within(SERVER_LIMIT_MS, |state| {
             (state.closed || state.tabs.by_target(&id).is_some()).then_some(!state.closed)
         });
-        attached.await.filter(|is_open| *is_open).map(drop).ok_or(BrowserError::Closed)
+        attached.await.filter(|is_open| *is_open).ok_or(BrowserError::Closed)?;
+        // Until its process has taken up the set-up, a navigation would pass unseen.
+        let session = self.tab().map_err(|_| BrowserError::Closed)?.session;
+        self.cdp().call(&session, page::GetFrameTreeParams::default()).await.map(drop)
     }
 
     pub(super) async fn tab_command(&mut self, command: &Tab) -> Result<()> {

@@ -33,8 +33,18 @@ impl From<Point> for Spot {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Fate {
+    Hit,
+    /// It would have hit something else, and the page script kept it from the page.
+    Swallowed,
+    /// The element's document saw no press.
+    Unseen,
+}
+
+#[derive(Deserialize)]
 struct Press {
-    hit: bool,
+    fate: Fate,
     /// Where the element is now, if the press made the page shift.
     point: Option<Spot>,
 }
@@ -129,11 +139,19 @@ impl Session {
             let spot = self.aim(handle, "press").await?;
             self.button_down(spot, 1).await?;
             match self.unless_leaving::<Press>(&handle.world, "afterPress", json!([])).await? {
-                Some(Press { hit: true, point: Some(shifted) }) => {
+                Some(Press { fate: Fate::Hit, point: Some(shifted) }) => {
                     break self.in_tab(&handle.world, shifted, false).await?;
                 }
-                Some(Press { hit: true, .. }) | None => break spot,
-                Some(_) => self.button_up(spot, 1).await?,
+                Some(Press { fate: Fate::Hit, .. }) | None => break spot,
+                Some(Press { fate: Fate::Swallowed, .. }) => self.button_up(spot, 1).await?,
+                Some(Press { fate: Fate::Unseen, .. }) => {
+                    // Released elsewhere, so that whatever got the press gets no click.
+                    self.button_up(Spot { x: -1.0, y: -1.0 }, 1).await?;
+                    self.unless_leaving::<bool>(&handle.world, "clickWasLost", json!([])).await?;
+                    return Err(CommandError::NotAsAsked(format!(
+                        "the press did not reach {handle}. Look at the page, then click again."
+                    )));
+                }
             }
             if !patience.lasts(self).await {
                 self.page::<bool>(&handle.world, "clickWasLost", json!([])).await?;
@@ -173,12 +191,19 @@ impl Session {
         self.involve(&destination).await?;
         self.aim(&destination, "point").await?;
         let start = self.aim(&source, "point").await?;
-        let end = self.centre_on_screen(&destination).await?;
+        let end = self.drop_point(&destination, &source).await?;
         self.drag_between(start, end, Some(&destination), format!("Dragged {source} to {destination}.")).await
     }
 
-    async fn centre_on_screen(&mut self, handle: &Handle) -> Result<Option<Spot>> {
-        match self.on::<Option<Spot>>(handle, "centreOnScreen", json!([])).await? {
+    async fn drop_point(&mut self, handle: &Handle, source: &Handle) -> Result<Option<Spot>> {
+        match self
+            .on::<Option<Spot>>(
+                handle,
+                "dropPoint",
+                json!([(source.world == handle.world).then_some(source.reference)]),
+            )
+            .await?
+        {
             Some(spot) => self.in_tab(&handle.world, spot, false).await.map(Some),
             None => Ok(None),
         }

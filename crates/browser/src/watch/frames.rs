@@ -196,6 +196,9 @@ impl State {
         let is_page = frame.parent.is_none();
         self.network.document_replaced(id, text(info, "loaderId"), is_page);
         self.begin(id, Phase::Parsing);
+        if is_page {
+            self.downloads.forget_expected();
+        }
         self.leave_if_forbidden(session, id, text(info, "url"));
     }
 

@@ -45,7 +45,9 @@ pub(crate) struct Network {
 
 /// The address without the timestamps that defeat caches.
 fn poll_key(url: &str) -> String {
-    url.split(['?', '&', '=']).filter(|part| part.chars().filter(char::is_ascii_digit).count() < 8).collect()
+    let (path, query) = url.split_once('?').unwrap_or((url, ""));
+    let is_lasting = |part: &&str| part.chars().filter(char::is_ascii_digit).count() < 8;
+    [path].into_iter().chain(query.split(['&', '=']).filter(is_lasting)).collect()
 }
 
 impl Network {

@@ -142,7 +142,7 @@ impl State {
         // A service worker would answer or send requests out of the gate's sight.
         cdp.send(session, network::SetBypassServiceWorkerParams::new(true));
         inject(format!("{}\n{}", world::SCRIPT, self.tabs.extra_script), Some(world::NAME));
-        inject(include_str!("../../page/timers.js").into(), None);
+        inject(include_str!("../../page/hooks.js").into(), None);
         if self.gate.holds_sockets {
             cdp.send(session, runtime::AddBindingParams::new("autobrowseSocket"));
             inject(include_str!("../../page/sockets.js").into(), None);

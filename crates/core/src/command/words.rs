@@ -93,6 +93,12 @@ pub(crate) fn is_plain(text: &str) -> bool {
     !(text.is_empty() || text.starts_with("--") || text.contains(awkward))
 }
 
+/// Whether a selector reads back as one word, with its brackets closed, and as nothing but a selector.
+pub(crate) fn is_one_word(selector: &str) -> bool {
+    let is_reserved = selector.starts_with(['-', '"', '\'']) || selector.contains(">>");
+    !is_reserved && split(&format!("{selector} ] )")).first().is_some_and(|word| word.text == selector)
+}
+
 /// The text as one word.
 pub fn quote(text: &str) -> String {
     if is_plain(text) {

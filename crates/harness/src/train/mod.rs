@@ -21,6 +21,7 @@ use autobrowse_core::{
 };
 use autobrowse_workspace::{Lock, TaskFolder};
 pub(crate) use certify::Certification;
+use futures::StreamExt;
 pub use instructions::{draft_instructions, instructions_for_export};
 use serde::Serialize;
 use standing::Standing;
@@ -130,6 +131,11 @@ impl Trainer {
         self.executor.prepare().await
     }
 
+    fn require_case(&self, case: usize) -> Result<()> {
+        let cases = self.folder.task.cases.len();
+        if (1..=cases).contains(&case) { Ok(()) } else { Err(HarnessError::NoCase { task: self.name().into(), cases }) }
+    }
+
     fn hold(&mut self) -> Result<()> {
         if self.lock.is_none() {
             self.lock = Some(self.rig.workspace.lock_task(self.name())?);
@@ -192,19 +198,13 @@ impl Trainer {
     }
 
     pub(crate) async fn teaching(&mut self, case: usize) -> Result<(Attempt, PathBuf)> {
+        self.require_case(case)?;
         self.executor.prepare().await?;
         self.hold()?;
         let StrategyVersion { text: strategy, number: version, .. } =
             self.rig.workspace.strategies(self.name()).current()?;
         let folder = self.rig.workspace.new_run(self.name())?;
-        Ok((
-            self.attempt(
-                folder.number,
-                case.clamp(1, self.folder.task.cases.len()),
-                Driver::Teacher { strategy, version },
-            ),
-            folder.dir,
-        ))
+        Ok((self.attempt(folder.number, case, Driver::Teacher { strategy, version }), folder.dir))
     }
 
     fn progress(&self, progress: Progress) {
@@ -216,15 +216,21 @@ impl Trainer {
     }
 
     /// Attempts the task `trials` times, case after case, and changes no strategy.
-    pub async fn evaluate(&mut self, trials: usize, uses_strategy: bool, jobs: usize) -> Result<Vec<RunResult>> {
-        use futures::StreamExt;
+    pub async fn evaluate(
+        &mut self,
+        first_case: usize,
+        trials: usize,
+        uses_strategy: bool,
+        jobs: usize,
+    ) -> Result<Vec<RunResult>> {
+        self.require_case(first_case)?;
         self.executor.prepare().await?;
         let has_setup = self.folder.task.setup.is_some();
         if has_setup {
             self.hold()?;
         }
         let strategy = uses_strategy.then(|| self.rig.workspace.strategies(self.name()).peek()).transpose()?;
-        let case_of = |trial: usize| trial % self.folder.task.cases.len() + 1;
+        let case_of = |trial: usize| (first_case - 1 + trial) % self.folder.task.cases.len() + 1;
         let (mut results, cases): (Vec<RunResult>, Vec<_>) = (Vec::new(), (0..trials).map(case_of).collect());
         // The first runs alone: it may ask about writes, and it warms the provider's cache.
         let (first, writes, harmless) = self.run(cases[0], strategy.as_ref(), (0, 0)).await?;

@@ -81,18 +81,18 @@ impl Trainer {
             .filter(|version| version.purpose.is_some())
             .map(|version| tried_line(version, &history))
             .collect();
+        let (steps, last_page) = (prompts::record_of(&trace), without_refs(trace.last_page().unwrap_or_default()));
         let case = json!({
             "task": format!("{}\n\nInputs of this attempt: {}", folder.task.brief, json!(run.info.inputs)),
             "strategy": strategy.text.trim(),
             "tried": tried[tried.len().saturating_sub(10)..],
             "passed": run.passed(),
-            "status": run.ending.status,
             "turns": run.turns,
             "reason": as_data(&format!("{}\nThe agent answered: {}", run.ending.reason, clip(&run.ending.answer.to_string(), 1000))),
             "reverted": was_reverted,
             "trouble": trouble_in(&trace),
-            "steps": prompts::record_of(&trace),
-            "last_page": prompts::last_page_of(&trace),
+            "steps": steps,
+            "last_page": (!steps.contains(last_page.trim())).then(|| as_data(&last_page)),
         });
         let expected = folder.task.cases.iter().map(|case| json!(case.expect)).collect();
         let answers = [run.ending.answer.clone(), expected];

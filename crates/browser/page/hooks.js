@@ -1,8 +1,11 @@
-// The one script that always runs in the page's own world: nowhere else can its timers be seen.
-// It notes the short timers that an input or the page's loading started, so that a debounced effect is waited for.
+// The one script that always runs in the page's own world: nowhere else can these two things be seen.
+// It notes the short timers that an input or the page's loading started, so that a debounced effect is waited for,
+// and the links that scripts click to start a download.
 (() => {
   const AFTER_INPUT_MS = 1000;
   const AFTER_LOAD_MS = 500;
+  /** How late a timer may run on a busy machine. */
+  const LATENESS_MS = 1000;
   /** The time by which each noted timer should have run. @type {Map<string, number>} */
   const pending = new Map();
   /** While a noted callback runs, the time until which the timers it starts count too. */
@@ -16,18 +19,21 @@
     return horizon || (isInput ? performance.now() + AFTER_INPUT_MS : isLoading ? performance.now() + AFTER_LOAD_MS : 0);
   };
 
-  /** @param {"setTimeout" | "requestAnimationFrame"} start @param {"clearTimeout" | "cancelAnimationFrame"} cancel */
+  /** @param {"setTimeout" | "setInterval" | "requestAnimationFrame"} start @param {"clearTimeout" | "clearInterval" | "cancelAnimationFrame"} cancel */
   const follow = (start, cancel) => {
+    const kind = start === "requestAnimationFrame" ? "frame" : "timer";
     /** @type {ProxyHandler<Function>} */
     const starting = {
       apply(native, self, args) {
         const [callback, delay, ...rest] = args;
         const until = currentHorizon(start !== "setTimeout");
         const due = performance.now() + (Number(delay) || 0);
-        if (typeof callback !== "function" || due > until + 1) return Reflect.apply(native, self, args);
+        // Only an interval this quick is an animation, which is over when it is cleared.
+        const isClock = start === "setInterval" && Number(delay) > 50;
+        if (typeof callback !== "function" || due > until + 1 || isClock) return Reflect.apply(native, self, args);
         /** @this {unknown} @param {...unknown} values */
         function noted(...values) {
-          pending.delete(start + id);
+          if (start !== "setInterval") pending.delete(kind + id);
           horizon = until;
           try {
             return callback.apply(this, values);
@@ -36,16 +42,30 @@
           }
         }
         const id = Reflect.apply(native, self, [noted, delay, ...rest]);
-        pending.set(start + id, due + 100);
+        pending.set(kind + id, start === "setInterval" ? until : due + LATENESS_MS);
         return id;
       },
     };
     /** @type {ProxyHandler<Function>} */
-    const cancelling = { apply: (native, self, args) => (pending.delete(start + args[0]), Reflect.apply(native, self, args)) };
+    const cancelling = { apply: (native, self, args) => (pending.delete(kind + args[0]), Reflect.apply(native, self, args)) };
     Object.assign(window, { [start]: new Proxy(window[start], starting), [cancel]: new Proxy(window[cancel], cancelling) });
   };
   follow("setTimeout", "clearTimeout");
+  follow("setInterval", "clearInterval");
   follow("requestAnimationFrame", "cancelAnimationFrame");
+
+  // A link that is not in the document sends its click to no listener there.
+  for (const [owner, name] of /** @type {const} */ ([[HTMLElement.prototype, "click"], [HTMLAnchorElement.prototype, "dispatchEvent"]])) {
+    /** @type {ProxyHandler<Function>} */
+    const clicking = {
+      apply(native, link, args) {
+        const isClick = link instanceof HTMLAnchorElement && !link.isConnected && (name === "click" || args[0]?.type === "click");
+        if (isClick && link.hasAttribute("download")) dispatchEvent(new Event("autobrowse:download"));
+        return Reflect.apply(native, link, args);
+      },
+    };
+    Object.assign(owner, { [name]: new Proxy(owner[name], clicking) });
+  }
 
   addEventListener("autobrowse:input", () => (horizon = performance.now() + AFTER_INPUT_MS));
   addEventListener("autobrowse:input-end", () => (horizon = 0));

@@ -1,0 +1,88 @@
+//! The product as users meet it: the real binary, a real browser, and loopback servers that log what they receive.
+
+mod batches;
+mod bundled;
+mod controls;
+mod daemon;
+mod guards;
+mod pages;
+mod providers;
+mod replay;
+mod training;
+
+use std::path::{Path, PathBuf};
+
+use autobrowse_testkit::{Asked, Output, Project, Provider, Role, Say, Site};
+use serde_json::{Value, json};
+
+fn project() -> Project {
+    Project::new(env!("CARGO_BIN_EXE_autobrowse"))
+}
+
+/// A path in the checkout.
+fn checkout(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(relative)
+}
+
+/// A session with the page open, and what opening it showed.
+fn opened(html: &str) -> (Project, Site, Output) {
+    let (project, site) = (project(), Site::with(html));
+    let shown = project.browse(&format!("open {}", site.url("/")));
+    (project, site, shown)
+}
+
+/// A task.md with this front matter, on the site's `/`. `rest` holds its goal's details and further sections.
+fn task(site: &Site, front: &str, rest: &str) -> String {
+    format!("---\n{front}\n---\n# Task: Do the job\n\n## URL\n\n{}\n\n## Goal\n\n{rest}\n", site.url("/"))
+}
+
+/// A project with the task `job`, whose model is the stand-in.
+fn with_task(provider: &Provider, source: &str) -> Project {
+    let project = project().with_model(provider);
+    project.write("tasks/job/task.md", source);
+    project
+}
+
+/// A stand-in whose agent gives these commands in its first turn and then answers. Its judge agrees, and its outer
+/// model changes nothing.
+fn scripted(
+    commands: impl Fn(&Asked) -> Vec<String> + Send + Sync + 'static,
+    answer: impl Fn(&Asked) -> Value + Send + Sync + 'static,
+) -> Provider {
+    Provider::start(move |asked| match (asked.role, asked.turn) {
+        (Role::Inner, 0) => Say::run(commands(asked)),
+        (Role::Inner, _) => Say::answer(answer(asked)),
+        (Role::Judge, _) => Say::call(json!({ "pass": true, "reason": "It was done." })),
+        _ => Say::no_edit(),
+    })
+}
+
+/// Commands from a text with one on each line, in which `{{name}}` is the run's input.
+fn lines(text: &str) -> impl Fn(&Asked) -> Vec<String> + Send + Sync + use<> {
+    let text = text.to_owned();
+    move |asked| {
+        text.lines()
+            .map(|line| autobrowse_core::inputs::substitute(line.trim(), |name| Some(asked.input(name))))
+            .collect()
+    }
+}
+
+fn success(_: &Asked) -> Value {
+    json!({ "success": true })
+}
+
+/// Trains `job` to graduation, and takes the model away. Returns what `iterate` said of it.
+fn graduate(provider: &Provider, source: &str) -> (Project, Value) {
+    let mut project = with_task(provider, source);
+    let trained = project.run("iterate --passes 1 --iterations 4 --json").exits(0).json()["tasks"][0].take();
+    project.unset("ANTHROPIC_API_KEY");
+    (project, trained)
+}
+
+/// Like [`graduate`], for a task that must get a skill.json.
+#[track_caller]
+fn compiled(provider: &Provider, source: &str) -> Project {
+    let (project, trained) = graduate(provider, source);
+    assert_eq!(trained["replays"], true, "{trained}");
+    project
+}
