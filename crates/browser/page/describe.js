@@ -60,7 +60,8 @@ function isChoice(element, role) {
   if (role === "option" || role === "radio") return true;
   if (climb(element, (outer) => outer.matches("nav, aside, [role=navigation], [role=menu], [role=menubar], [role=tablist], [role=toolbar], body > header, body > footer"))) return false;
   const row = rowOf(element);
-  if (!row) return false;
+  const id = element.getAttribute("id");
+  if (!row || (id && !/\d/.test(id) && !looksGenerated(id) && cellsOf(row, element, 1).length === 0)) return false;
   if (FIELDS.has(role) || role === "checkbox") return !labelsOf(element).length && row.matches("tr, [role=row]") && cellsOf(row, element, 2).length > 1;
   const siblings = [row.previousElementSibling, row.nextElementSibling];
   const hasTwin = siblings.some((other) => other?.localName === row.localName && (row === element || other.querySelector(element.localName)));

@@ -91,7 +91,7 @@ function squeeze(text) {
 
 /** The form in which names compare. @param {string} text */
 function folded(text) {
-  return squeeze(text).toLowerCase().replace(/[\s:*]+$/, "") || squeeze(text);
+  return squeeze(text).toLowerCase().replace(/[‘’]/g, "'").replace(/[“”]/g, '"').replace(/[\s:*]+$/, "") || squeeze(text);
 }
 
 /** Whether the element takes room and is not made invisible. @param {Element} element */
@@ -146,14 +146,13 @@ function isDisabled(element) {
 
 /** @param {Element} element */
 function scrolls(element) {
-  return /auto|scroll/.test(getComputedStyle(element).overflowY) && element.scrollHeight > element.clientHeight + 4;
+  return /auto|scroll/.test(getComputedStyle(element).overflowY) && element.clientHeight > 20 && element.scrollHeight > element.clientHeight + 4;
 }
 
-/** The like siblings of an element: same tag, same first class. @param {Element} element */
+/** Whether a neighbour was made from the same template. @param {Element} element */
 function hasLikeSibling(element) {
-  const isLike = (/** @type {Element | null} */ other) =>
-    other?.localName === element.localName && other.classList[0] === element.classList[0];
-  return isLike(element.previousElementSibling) || isLike(element.nextElementSibling);
+  const pattern = (/** @type {Element} */ item) => [item.localName, item.classList[0], item.firstElementChild?.localName, item.getAttribute("id")?.replace(/\d+/g, "").slice(0, 3)].join();
+  return [element.previousElementSibling, element.nextElementSibling].some((other) => other && pattern(other) === pattern(element));
 }
 
 /** The table row, list item or repeated card around an element. @param {Element} element */

@@ -8,6 +8,8 @@ const PICKED_TYPES = new Map(Object.entries({
 /** The field that a target stands for: itself, its label's, or the only one inside it. @param {number} ref @param {string} selector */
 function fieldRef(ref, selector) {
   const element = elementOf(ref);
+  const standIn = standInFor(element);
+  if (standIn?.matches(selector)) return refFor(standIn);
   if (element.matches(selector)) return ref;
   const labelled = element.closest("label")?.control;
   const inside = queryAll(selector, element);
@@ -176,9 +178,26 @@ function beginSelect(ref, wanted) {
   requireUsable(list);
   const isPlainButton = list.matches("a[href], [type=submit], form button:not([type])") && !list.matches("[role=combobox], [aria-haspopup], [aria-expanded]");
   if (isPlainButton || checkedState(list) !== null) throw new Obstacle("not_list", roleOf(list));
-  shownBefore = new Set([...queryAll("li, [role]"), ...withText(wanted, document, true)].filter(isVisible));
+  shownBefore = new Set([...queryAll("li, [role], input"), ...withText(wanted, document, true)].filter(isVisible));
   const isOpen = offered(list, wanted).length > 0;
-  return { isOpen, takesText: isTextField(list) && !list.readOnly, text: rawValue(list) };
+  return { isOpen, text: rawValue(list) };
+}
+
+/** The field in which an open list is searched: the control itself, or one that it has just focused. @param {number} ref */
+function searchField(ref) {
+  const field = [elementOf(ref), focused()].find((element) => element && isTextField(element) && !element.readOnly && (element === elementOf(ref) || !shownBefore.has(element)));
+  return field ? refFor(field) : null;
+}
+
+/** The chosen options of an open list for several, other than those wanted. @param {number} ref @param {string[]} wanted */
+function otherChoices(ref, wanted) {
+  const chosen = offered(elementOf(ref), wanted[0]).filter((option) => option.matches("[aria-multiselectable=true] [aria-selected=true]"));
+  return chosen.filter((option) => !wanted.map(folded).includes(folded(nameOf(option)))).map((option) => refFor(option));
+}
+
+/** @param {number} ref */
+function offersChoices(ref) {
+  return elementOf(ref).matches("[role=combobox][aria-expanded=true]");
 }
 
 /** @param {number} ref @param {string} wanted */

@@ -17,7 +17,7 @@ function withRole(role, scope = document) {
 /** The smallest elements whose text is `text`, or else holds it as whole words. @param {string} text @param {Document | Element} scope @param {boolean} [exactly] */
 function withText(text, scope, exactly = false) {
   const wanted = folded(text);
-  const bare = (/** @type {string} */ words) => words.replace(/[\s\u200b]+/g, "").toLowerCase();
+  const bare = (/** @type {string} */ words) => words.replace(/[\s\u200b'"‘’“”]+/g, "").toLowerCase();
   const needle = bare(wanted);
   /** @type {Element[]} */
   const holders = [];
@@ -37,7 +37,7 @@ function withText(text, scope, exactly = false) {
   if (exactly || exact.some(isShown)) return exact;
   const edge = (/** @type {string} */ side) => `(?${side}![\\p{sc=Latin}\\p{sc=Cyrillic}\\p{sc=Greek}\\p{N}])`;
   const words = new RegExp(edge("<") + wanted.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") + edge(""), "u");
-  return [...new Set([...exact, ...holders.filter((holder) => words.test(squeeze(contentOf(holder)).toLowerCase()))])];
+  return [...new Set([...exact, ...holders.filter((holder) => words.test(folded(`${contentOf(holder)} .`)))])];
 }
 
 /** @param {string} path */
@@ -58,7 +58,7 @@ function matching(query) {
   }
   if (query.label !== undefined) {
     const wanted = folded(query.label);
-    return queryAll("input, select, textarea, [role], [contenteditable], [aria-label]").filter((element) => WIDGETS.has(ownRole(element)) && folded(nameOf(element)) === wanted);
+    return queryAll("input, select, textarea, [role], [contenteditable], [aria-label]").filter((element) => WIDGETS.has(ownRole(element)) && folded(nameOf(element)) === wanted && !standInFor(element));
   }
   if (query.role) {
     const { role, name } = query.role;
@@ -102,8 +102,9 @@ function locate(query) {
 /** Controls with a name like the one that was not found. @param {string} name */
 function nearMisses(name) {
   const words = folded(name).split(" ").filter(Boolean);
-  const isNear = (/** @type {Element} */ element) => words.some((word) => folded(nameOf(element)).includes(word));
-  const near = queryAll("*").filter((element) => (WIDGETS.has(ownRole(element)) || givenRoles.has(element)) && isNear(element) && isPresented(element));
+  const nearness = (/** @type {Element} */ element) => words.filter((word) => folded(nameOf(element)).includes(word)).length;
+  const controls = queryAll("*").filter((element) => (WIDGETS.has(ownRole(element)) || givenRoles.has(element)) && nearness(element) && isPresented(element));
+  const near = controls.sort((a, b) => nearness(b) - nearness(a));
   return near.slice(0, 5).map((element) => `${brief(element)} @e${refFor(element)}`);
 }
 

@@ -79,6 +79,11 @@ function labelsOf(element) {
   return [.../** @type {HTMLInputElement} */ (element).labels ?? []];
 }
 
+/** The custom list that a library has put after a native one, which it hid. @param {Element} list */
+function standInFor(list) {
+  return list instanceof HTMLSelectElement && !isVisible(list) ? list.nextElementSibling?.querySelector("[role=combobox]") : null;
+}
+
 /** The name that the page gives on purpose. @param {Element} element */
 function labelOf(element) {
   const root = /** @type {Document | ShadowRoot} */ (element.getRootNode());
@@ -122,7 +127,8 @@ function hintOf(element) {
 
 /** @param {Element} element @param {string} [role] @returns {string} */
 function nameOf(element, role = roleOf(element)) {
-  const label = labelOf(element);
+  const replaced = role === "combobox" && climb(element, (outer) => outer.previousElementSibling?.localName === "select")?.previousElementSibling;
+  const label = (replaced && standInFor(replaced) === element && labelOf(replaced)) || labelOf(element);
   if (label) return label;
   const attribute = (/** @type {string} */ name) => squeeze(element.getAttribute(name));
   if (element instanceof HTMLInputElement && role === "button") {
@@ -148,7 +154,7 @@ function rawValue(element) {
   if (element instanceof HTMLInputElement && element.files) return [...element.files].map((file) => file.name).join(", ");
   if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) return element.value;
   const declared = element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");
-  return declared ?? (element instanceof HTMLElement ? element.innerText.replace(/\u00a0/g, " ").replace(/\n+$/, "") : "");
+  return declared ?? (element instanceof HTMLElement ? element.innerText.replace(/\u00a0/g, " ").replace(/^\u200b|\n+$/g, "") : "");
 }
 
 /** What a field holds, as it may be shown. @param {Element} element */

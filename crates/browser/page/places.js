@@ -10,9 +10,9 @@ function authoredSelectors(element) {
 /** The one element that shows `value` and has a name of its own, with its whole text. @param {string} value */
 function placeOfValue(value) {
   for (const holder of withText(value, document).filter(isVisible)) {
-    for (const element of [holder, holder.parentElement ?? holder]) {
+    for (const element of [holder, holder.parentElement ?? holder].filter((outer) => outer.textContent.length < 400)) {
       const selector = authoredSelectors(element).find((css) => queryAll(css).length === 1);
-      if (selector && !(rowOf(element)?.matches("li") || (element.closest("tr")?.cells.length ?? 0) > 2)) return { selector, text: squeeze(textOf(element)) };
+      if (selector && !(holder.closest("li:not(:only-child)") || (element.closest("tr")?.cells.length ?? 0) > 2)) return { selector, text: squeeze(textOf(element)) };
     }
   }
   return null;

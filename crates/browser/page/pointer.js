@@ -142,7 +142,9 @@ function dropPoint(ref, sourceRef) {
   const element = elementOf(ref);
   const source = sourceRef === null ? null : elementOf(sourceRef);
   const { left, top, width, height } = element.getBoundingClientRect();
-  const from = source && rowOf(source)?.parentElement && rowOf(source)?.parentElement === rowOf(element)?.parentElement ? source.getBoundingClientRect() : { left, top };
+  const [own, other] = [rowOf(element), source && rowOf(source)];
+  const isSorting = own && other?.parentElement === own.parentElement && Math.abs(own.clientHeight - other.clientHeight) < own.clientHeight / 2;
+  const from = isSorting && source ? source.getBoundingClientRect() : { left, top };
   const point = { x: left + width * (0.5 + Math.sign(left - from.left) / 4), y: top + height * (0.5 + Math.sign(top - from.top) / 4) };
   return elementAt(point.x, point.y) ? point : null;
 }

@@ -5,6 +5,9 @@ const LISTS = new Set(["ul", "ol", "table", "tbody", "body", "html"]);
 /** A line that stands for a frame begins with this. */
 const FRAME_MARK = "\u0001";
 
+/** The spaces before and after a control's mark, which punctuation next to it does without. */
+const [BEFORE, AFTER] = ["\u0002", "\u0003"];
+
 /** Elements that may hide a closed shadow root, to be asked about once. @type {Element[]} */
 let possibleHosts = [];
 /** @type {WeakSet<Element>} */
@@ -43,7 +46,7 @@ class Walk {
   }
 
   flush() {
-    const line = this.line && this.line.replace(/[\s\u0001]+/g, " ").trim();
+    const line = this.line && this.line.replace(/(?<=[“‘(["'])\u0002|\u0003(?=[”’)\]"'.,;:!?])/g, "").replace(/[\s\u0001-\u0003]+/g, " ").trim();
     this.line = "";
     if (line) this.push(line, this.anchor);
   }
@@ -78,7 +81,7 @@ class Walk {
     if (tag === "br") return this.flush();
     const role = ownRole(element);
     // A transparent checkbox or file input often lies over its own picture.
-    const isOverlay = (tag === "input" || tag === "select") && isShown(element) && !labelsOf(element).some(isVisible);
+    const isOverlay = (tag === "input" || tag === "select") && !standInFor(element) && isShown(element) && !labelsOf(element).some(isVisible);
     if (isConcealed(element, style) && !(isOverlay && style.opacity === "0" && role !== "textbox")) return;
     const isBlock = !display.startsWith("inline") && display !== "contents";
     if (isBlock) this.flush();
@@ -108,7 +111,7 @@ class Walk {
     if (outer?.contains(element) && squeeze(contentOf(outer)) === squeeze(contentOf(element))) return;
     const isField = FIELDS.has(role) || /^(checkbox|radio|switch)$/.test(role);
     if (isField) this.flush();
-    this.add(` ${this.mark(element, role)} `, element);
+    this.add(BEFORE + this.mark(element, role) + AFTER, element);
     if (isField) this.flush();
     if (!element.firstChild || /^(select|textarea)$/.test(element.localName) || role === "textbox") return;
     // The content is the name, unless a label stands in its place.
@@ -122,21 +125,20 @@ class Walk {
     const pointer = style.cursor === "pointer" && !LISTS.has(element.localName);
     const isDraggable = element.getAttribute("draggable") === "true" || (/^(move|grab)$/.test(style.cursor) && !context.pointer);
     const isInviting = isDraggable || (pointer && !context.pointer);
-    const mayClick = isInviting || (listening.has(element) && !LISTS.has(element.localName) && !context.muted);
+    const mayClick = isInviting || ((listening.has(element) || (!element.firstChild && element.getAttribute("tabindex") === "0")) && !LISTS.has(element.localName) && !context.muted);
     const inner = { muted: context.muted, pointer: pointer || /^(move|grab)$/.test(style.cursor) };
-    const isAnnounced = role === "alert" || role === "dialog" || role === "alertdialog";
-    if (isAnnounced) this.flush();
+    const level = role === "heading" ? Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2 : 0;
+    const announcement = level ? "#".repeat(Math.min(level, 6)) : /^(alert|dialog|alertdialog)$/.test(role) ? `${role}:` : "";
+    if (announcement) this.flush();
     const before = { lines: this.lines.length, line: this.line, controls: this.controls };
 
-    if (role === "heading") this.add("#".repeat(Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2) + " ", element);
-    else if (role === "img" && !context.muted && !mayClick) this.picture(element);
+    if (role === "img" && !context.muted && !mayClick) this.picture(element);
     if (style.overflowY !== "visible" && element !== document.documentElement && scrolls(element)) this.pane(element);
 
     if (role === "row") this.row(element, inner);
     else this.children(element, style, inner);
-    if (/^#+\s*$/.test(this.line)) this.line = "";
-    if (isAnnounced) this.prefix(before.lines, `${role}:`);
-    else if (mayClick && style.visibility === "visible") this.clickable(element, isDraggable ? "draggable" : "clickable", isInviting, before);
+    if (mayClick && style.visibility === "visible" && !announcement.endsWith(":")) this.clickable(element, isDraggable ? "draggable" : "clickable", isInviting, before);
+    if (announcement) this.prefix(before.lines, announcement);
   }
 
   /** @param {Element} element */
@@ -157,7 +159,7 @@ class Walk {
   label(label, control, style, context) {
     const role = ownRole(control);
     const isDrawn = isVisible(control);
-    const standsIn = !isDrawn && /^(checkbox|radio|switch|file|combobox)$/.test(role) && labelsOf(control).find(isVisible) === label;
+    const standsIn = !isDrawn && /^(checkbox|radio|switch|file|combobox)$/.test(role) && labelsOf(control).find(isVisible) === label && !standInFor(control);
     if (standsIn && (role !== "combobox" || isShown(control))) {
       this.flush();
       this.push(this.mark(control, role), label);
@@ -217,9 +219,10 @@ class Walk {
   clickable(element, role, isInviting, before) {
     const added = this.lines.length - before.lines + (this.line ? 1 : 0);
     const isPlain = this.controls === before.controls;
-    const isSmall = isPlain && element.textContent.length < 300 && added <= (isInviting ? 3 : 1);
+    const isSmall = isPlain && element.textContent.length < 300 && added <= (isInviting ? 3 : 1) + (element.querySelector("img") ? 1 : 0);
+    const isBackdrop = !/\S/.test(element.textContent) && element.clientWidth * element.clientHeight > (innerWidth * innerHeight) / 2;
     // A listener on something large or busy serves its descendants.
-    if ((!isSmall && !isInviting) || !isShown(element)) return;
+    if ((!isSmall && !isInviting) || isBackdrop || !isShown(element)) return;
     const onlyWraps = role === "clickable" && this.controls === before.controls + 1 && this.lastControl && squeeze(contentOf(this.lastControl)) === squeeze(contentOf(element));
     if (onlyWraps) return;
     givenRoles.set(element, role);

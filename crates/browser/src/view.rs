@@ -1,6 +1,6 @@
 //! What is shown of a page: a capped view, the lines that match, or the lines that differ.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use autobrowse_core::text::{REF, clip, count, fold};
 use similar::{Algorithm, DiffTag};
@@ -119,15 +119,17 @@ impl Page {
         let deadline = Some(std::time::Instant::now() + std::time::Duration::from_millis(200));
         let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &before.lines, &self.lines, deadline);
         let differing = || operations.iter().filter(|operation| operation.tag() != DiffTag::Equal);
-        let added: Vec<_> = differing().flat_map(|operation| &self.lines[operation.new_range()]).collect();
+        let added: Vec<_> = differing().flat_map(|operation| operation.new_range()).collect();
+        let gone: HashSet<_> = differing().flat_map(|operation| &before.lines[operation.old_range()]).collect();
+        let come: HashSet<_> = added.iter().map(|&index| &self.lines[index]).collect();
         let refs_added: BTreeSet<_> =
-            added.iter().flat_map(|line| REF.find_iter(line)).map(|found| found.as_str()).collect();
+            come.iter().flat_map(|line| REF.find_iter(line)).map(|found| found.as_str()).collect();
         // A control that only changed its state is shown once, as it is now.
         let is_restated =
             |line: &&String| REF.is_match(line) && REF.find_iter(line).all(|found| refs_added.contains(found.as_str()));
         let removed: Vec<_> = differing()
             .flat_map(|operation| &before.lines[operation.old_range()])
-            .filter(|line| !is_restated(line))
+            .filter(|line| !is_restated(line) && !come.contains(line))
             .collect();
         if removed.len() > REMOVED_LINES_SHOWN && added.len() * 2 > self.lines.len() {
             return self.view();
@@ -143,7 +145,13 @@ impl Page {
                 .checked_sub(REMOVED_LINES_SHOWN + 1)
                 .map(|more| format!("- … and {}", count(more + 1, "more line"))),
         );
-        text.extend(capped(added.iter().map(|line| format!("+ {line}")), "use `snapshot --filter TEXT`"));
+        let entry = |&index: &usize| match index.checked_sub(1).filter(|_| gone.contains(&self.lines[index])) {
+            Some(above) => {
+                format!("+ {} (moved after: {})", self.lines[index], clip(&REF.replace_all(&self.lines[above], ""), 40))
+            }
+            None => format!("+ {}", self.lines[index]),
+        };
+        text.extend(capped(added.iter().map(entry), "use `snapshot --filter TEXT`"));
         text.join("\n")
     }
 }

@@ -2,16 +2,16 @@
 
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
-use crate::text::fold;
+use crate::text::{fold, one_line};
 
 /// A control with its name, ref and state. A list's options run to the end of its line or cell.
 static CONTROL: LazyLock<Regex> = LazyLock::new(|| {
     let states = "checked|mixed|pressed|expanded|collapsed|selected|disabled|readonly|required|invalid";
     let roles = crate::target::ROLES.join("|");
     let source = format!(
-        r#" ?\b(?:{roles})(?: "(?<name>.*?)")? @e\d+(?: type=\S+)?(?: = "(?:[^"\\]|\\.)*")?(?: range \S+)?(?: (?:{states})\b)*(?: scrolled \d+%)?(?: options: [^|]*)?(?: (?<mark>[.,;:!?)](?: |$)))?"#
+        r#"\b(?:{roles})(?: "(?<name>.*?)")? @e\d+(?: type=\S+)?(?: = "(?:[^"\\]|\\.)*")?(?: range \S+)?(?: (?:{states})\b)*(?: scrolled \d+%)?(?: options: [^|]*)?"#
     );
     Regex::new(&source).expect("a valid pattern")
 });
@@ -20,11 +20,7 @@ static PREFIX: LazyLock<Regex> =
 
 /// The words that a person sees on a line. What fields hold is left out: typing a text does not make a page show it.
 pub fn plain_line(line: &str) -> String {
-    let named = |found: &Captures| {
-        let part = |name| found.name(name).map_or("", |part| part.as_str());
-        format!(" {}{}", part("name"), part("mark"))
-    };
-    PREFIX.replace(CONTROL.replace_all(line, named).trim(), "").trim().into()
+    one_line(&PREFIX.replace(&CONTROL.replace_all(line, "$name"), ""))
 }
 
 pub fn plain_text<S: AsRef<str>>(lines: &[S]) -> String {
@@ -49,7 +45,7 @@ mod tests {
     #[test]
     fn marks_and_values_are_not_text() {
         assert_eq!(
-            plain_line("## See link \"the terms\" @e3 , then button \"Go\" @e4 disabled"),
+            plain_line("## See link \"the terms\" @e3, then button \"Go\" @e4 disabled"),
             "See the terms, then Go"
         );
         assert!(shows(&["Request", "received | today"], "request received today"));

@@ -21,9 +21,9 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The form in which texts are compared: one line, lower case.
+/// The form in which texts are compared: one line, lower case, straight quotes.
 pub fn fold(text: &str) -> String {
-    one_line(text).to_lowercase()
+    one_line(text).to_lowercase().replace(['‘', '’'], "'").replace(['“', '”'], "\"")
 }
 
 pub fn without_refs(text: &str) -> Cow<'_, str> {

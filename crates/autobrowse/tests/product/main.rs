@@ -9,6 +9,7 @@ mod pages;
 mod providers;
 mod replay;
 mod training;
+mod widgets;
 
 use std::path::{Path, PathBuf};
 

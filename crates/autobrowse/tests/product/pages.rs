@@ -258,6 +258,8 @@ fn a_crashed_tab_is_named_and_can_be_reloaded() {
     project.browse(&format!("open {}", site.url("/")));
     project.refused("click button=Eat").has("the tab has crashed");
     project.browse("reload").has("button \"Eat\"");
+    project.refused("click button=Eat").has("the tab has crashed");
+    project.browse(&format!("open {}", site.url("/"))).has("button \"Eat\"");
 }
 
 #[test]
@@ -291,6 +293,7 @@ fn extract_follows_pages_and_refuses_a_list_that_may_be_short() {
         let page: u32 = received.field("page").parse().unwrap_or(1);
         let next = match (page, received.field("end").as_str()) {
             (3, "loop") => "<a href='?page=1&end=loop'>Next</a>".into(),
+            (3, "all") => "<a href=/all>Next</a>".into(),
             (3, "error") => "<a href=/missing>Next</a>".into(),
             (3, _) => "<button disabled>Next</button>".into(),
             (_, end) => format!("<a href='?page={}&end={end}'>Next</a>", page + 1),
@@ -309,6 +312,8 @@ fn extract_follows_pages_and_refuses_a_list_that_may_be_short() {
     assert_eq!(rows[2], json!({ "name": "Item 3", "id": "3", "link": site.url("/item/3"), "none": null }));
     extract("", "--max-pages 2").exits(1).has("raise --max-pages");
     extract("loop", "").exits(1).has("already read");
+    site.page("/all", &(1..=3).map(|n| format!("<li data-id={n}><a href=/item/{n}>Item {n}</a>")).collect::<String>());
+    extract("all", "").exits(1).has("already read");
     extract("error", "").exits(1).has("HTTP 404");
 }
 

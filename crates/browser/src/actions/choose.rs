@@ -25,7 +25,6 @@ struct Checkable {
 #[serde(rename_all = "camelCase")]
 struct List {
     is_open: bool,
-    takes_text: bool,
     text: String,
 }
 
@@ -92,14 +91,15 @@ impl Session {
 
     /// Several words are one option if there is such an option, and else one option each.
     async fn select_custom(&mut self, handle: &Handle, options: &[String]) -> Result<()> {
+        let phrase = [options.join(" ")];
         let mut labels = Vec::new();
-        match self.pick(handle, &options.join(" ")).await {
+        match self.pick(handle, &phrase[0], &phrase).await {
             Err(CommandError::Obstacle { obstacle: Obstacle::NoOption(offered), .. })
                 if options.len() > 1
                     && options.iter().all(|option| fold(&offered).contains(&format!("\"{}\"", fold(option)))) =>
             {
                 for option in options {
-                    labels.push(self.pick(handle, option).await?);
+                    labels.push(self.pick(handle, option, options).await?);
                 }
             }
             picked => labels.push(picked?),
@@ -107,56 +107,72 @@ impl Session {
         self.say(format!("Selected \"{}\" in {handle}.", labels.join("\", \"")))
     }
 
-    /// Opens the list, clicks the option and reads the choice back. Returns the option's label.
-    async fn pick(&mut self, list: &Handle, wanted: &str) -> Result<String> {
+    /// Opens the list, clicks the option and reads the choice back. Returns the option's label. Where the list shows
+    /// several as chosen, only `all_wanted` stay so.
+    async fn pick(&mut self, list: &Handle, wanted: &str, all_wanted: &[String]) -> Result<String> {
         let before: List = self.when_ready(list, "beginSelect", json!([wanted])).await?;
         if !before.is_open {
             self.click_element(list, 1, "").await?;
             self.settle().await?;
         }
-        let mut found = self.on::<Choice>(list, "findOption", json!([wanted])).await;
-        // A list that shows its options and takes no text has nothing more to come.
-        let is_missing = matches!(&found, Err(CommandError::Obstacle { obstacle: Obstacle::NoOption(offered), .. }) if offered.is_empty() || before.takes_text);
-        let searches = is_missing && before.takes_text;
-        if searches {
-            self.replace_text(list, wanted).await?;
+        let choice = match self.find_option(list, wanted, &before).await {
+            Ok(choice) => choice,
+            Err(error) => return self.close_list(list, &before, wanted).await.and(Err(error)),
+        };
+        let option =
+            |reference| Handle { reference, brief: format!("an option of {list}"), shown: true, ..list.clone() };
+        if !choice.is_chosen {
+            self.click_element(
+                &option(choice.reference),
+                1,
+                &format!("Clicked \"{}\"; the choice was not read back.", choice.label),
+            )
+            .await?;
+            self.settle().await?;
+            let arguments = json!([list.reference, choice.reference, [&choice.label, wanted]]);
+            if self.unless_leaving(&list.world, "showsChoice", arguments).await? == Some(false) {
+                return Err(CommandError::NotAsAsked(format!(
+                    "\"{}\" was clicked, but {list} does not show it as chosen.",
+                    choice.label
+                )));
+            }
+        }
+        let kept: Vec<_> = all_wanted.iter().chain([&choice.label]).collect();
+        for other in self
+            .unless_leaving::<Vec<u32>>(&list.world, "otherChoices", json!([list.reference, kept]))
+            .await?
+            .unwrap_or_default()
+        {
+            self.click_element(&option(other), 1, "").await?;
             self.settle().await?;
         }
-        if is_missing {
-            let offered_at_first =
-                std::mem::replace(&mut found, self.when_ready(list, "findOption", json!([wanted])).await);
-            if matches!(&found, Err(CommandError::Obstacle { obstacle: Obstacle::NoOption(offered), .. }) if offered.is_empty())
-            {
-                found = offered_at_first;
-            }
+        self.close_list(list, &before, wanted).await.map(|()| choice.label)
+    }
+
+    /// The option in an open list, searched for if the list has a field for that.
+    async fn find_option(&mut self, list: &Handle, wanted: &str, before: &List) -> Result<Choice> {
+        let at_first = self.on::<Choice>(list, "findOption", json!([wanted])).await;
+        let Err(CommandError::Obstacle { obstacle: Obstacle::NoOption(offered), .. }) = &at_first else {
+            return at_first;
+        };
+        let field = self
+            .on::<Option<u32>>(list, "searchField", json!([]))
+            .await?
+            .map(|reference| Handle { reference, ..list.clone() });
+        match &field {
+            Some(field) => drop(self.replace_text(field, wanted).await?),
+            // A list that shows its options and takes no text has nothing more to come.
+            None if !offered.is_empty() => return at_first,
+            None => {}
         }
-        let choice = match found {
-            Ok(choice) if choice.is_chosen => {
-                return self.close_list(list, &before, wanted).await.map(|()| choice.label);
-            }
-            Ok(choice) => choice,
-            Err(error) => {
-                if searches {
-                    self.replace_text(list, &before.text).await?;
-                }
-                self.close_list(list, &before, wanted).await?;
-                return Err(error);
-            }
-        };
-        let option = Handle {
-            reference: choice.reference,
-            brief: format!("option \"{}\"", choice.label),
-            shown: true,
-            ..list.clone()
-        };
-        self.click_element(&option, 1, &format!("Clicked {option}; the choice was not read back.")).await?;
         self.settle().await?;
-        let arguments = json!([list.reference, choice.reference, [&choice.label, wanted]]);
-        match self.unless_leaving(&list.world, "showsChoice", arguments).await? {
-            Some(false) => {
-                Err(CommandError::NotAsAsked(format!("{option} was clicked, but {list} does not show it as chosen.")))
-            }
-            _ => self.close_list(list, &before, wanted).await.map(|()| choice.label),
+        let found = self.when_ready(list, "findOption", json!([wanted])).await;
+        if found.is_err() && field.is_some_and(|field| field.reference == list.reference) {
+            self.replace_text(list, &before.text).await?;
+        }
+        match found {
+            Err(CommandError::Obstacle { obstacle: Obstacle::NoOption(offered), .. }) if offered.is_empty() => at_first,
+            found => found,
         }
     }
 

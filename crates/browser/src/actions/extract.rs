@@ -28,7 +28,7 @@ impl Session {
             page = self.rows(extraction).await?;
         }
         let mut all = page.clone();
-        let mut pages = 1;
+        let (mut pages, first_length) = (1, page.len());
         let mut seen = HashSet::from([json!(page).to_string()]);
         let mut next = extraction.next.clone();
         while let Some(target) = &mut next
@@ -44,7 +44,11 @@ impl Session {
             if let Some(trouble) = self.page_trouble() {
                 return Err(stopped(trouble));
             }
-            if !seen.insert(json!(following).to_string()) {
+            let restarts = !following.starts_with(&page)
+                && pages > 1
+                && first_length > 0
+                && following.starts_with(&all[..first_length]);
+            if restarts || !seen.insert(json!(following).to_string()) {
                 return Err(stopped(format!("{link} led to a page that was already read")));
             }
             // "Load more" keeps the rows that were there.

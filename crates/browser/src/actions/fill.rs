@@ -86,6 +86,14 @@ impl Session {
         }
         let was_set = self.replace_text(&handle, text).await?;
         let held = self.value_after_input(&handle).await?;
+        let offers =
+            self.unless_leaving(&handle.world, "offersChoices", json!([handle.reference])).await? == Some(true);
+        let output = output
+            + if offers && !more_follows {
+                " Its list is open, and nothing is chosen until an option is clicked."
+            } else {
+                ""
+            };
         match held.as_deref().map(|held| (held, compare(text, held))) {
             None => self.say(format!("{output} It left the page before it could be read back.")),
             Some((_, ReadBack::Same)) => self.say(output),

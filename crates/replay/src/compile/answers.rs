@@ -181,7 +181,15 @@ impl Draft<'_> {
             .places_on(run, &first.before, "total results found", &count(first))
             .into_iter()
             .filter_map(|place| place.pattern);
-        patterns.filter(is_about_rows).find(|pattern| {
+        // What follows the count, such as a link to show all, comes and goes with it.
+        let open_ended = |pattern: String| match pattern.split_once("{{?}} ") {
+            Some((before, after)) => format!(
+                "{before}{{{{?}}}} {}{{{{*}}}}",
+                after.split(' ').next().unwrap_or_default().trim_end_matches('s')
+            ),
+            None => pattern,
+        };
+        patterns.filter(is_about_rows).map(open_ended).find(|pattern| {
             members.iter().all(|(run, step)| reads_as(run, pattern, &plain_text(&step.before), &count(step)))
         })
     }

@@ -39,7 +39,9 @@ pub enum NoReplay {
         "\"{value}\" in `{step}` comes from no input, no text of the task and no labelled value on an earlier page"
     )]
     Unsourced { step: String, value: String },
-    #[error("`{0}` picks one of several items by judgement: no input and no text of the task names it")]
+    #[error(
+        "`{0}` picks one of several items by judgement: no input and no text of the task names it. If it is always that one, name it in the task"
+    )]
     Judged(String),
     #[error(
         "the inputs {0} had the same value, and nothing tells which one was typed. Add a case in which they differ"

@@ -8,7 +8,7 @@ use autobrowse_core::{
     skill::{Action, Aim, Listing, Step, When},
     snapshot::plain_line,
     target::Target,
-    text::{fold, one_line},
+    text::{fold, mentions, one_line},
 };
 
 use super::{
@@ -28,7 +28,11 @@ const DETAIL_MARKS: [&str; 5] = [", ", " (", " - ", " – ", " — "];
 
 /// Whether a line of the page has a control like this one.
 pub(super) fn shows_control(page: &[String], element: &Element) -> bool {
-    let mark = format!("{} \"{}\" @e", element.role, element.name);
+    let mark = if element.name.is_empty() {
+        format!("{element} @e")
+    } else {
+        format!("{} \"{}\" @e", element.role, element.name)
+    };
     page.iter().any(|line| line.contains(&mark) || (element.role == "text" && line.contains(&element.name)))
 }
 
@@ -103,9 +107,15 @@ impl Draft<'_> {
             values
         };
         let names = members[0].0.values.inputs.names();
-        if let Some(name) =
-            names.iter().find(|name| values(&lacking, name) == [""] && !values(members, name).contains(&String::new()))
-        {
+        let is_about = |name: &str| {
+            let entered = format!("{} {}", texts_of(first).join(" "), element.map_or("", |element| &element.name));
+            affinity(name, &hints(element)) > 0
+                || members[0].0.values.inputs.get(name).is_some_and(|value| mentions(&entered, value))
+        };
+        let is_given = |name: &&&str| {
+            values(&lacking, name) == [""] && !values(members, name).contains(&String::new()) && is_about(name)
+        };
+        if let Some(name) = names.iter().find(is_given) {
             return Ok(Some(Some(When::Given((*name).into()))));
         }
         let is_absent_elsewhere =
@@ -120,7 +130,9 @@ impl Draft<'_> {
             is.iter().all(|value| !is_not.contains(value)) && (is_flag || affinity(name, &hints(element)) > 0)
         };
         let is_typed = matches!(first.command, Command::Fill { .. } | Command::Select { .. });
-        match names.iter().find(decides) {
+        let deciding: Vec<_> = names.iter().filter(decides).collect();
+        match deciding.iter().find(|name| is_about(name)).or(deciding.first().filter(|_| deciding.len() == 1)).copied()
+        {
             _ if is_absent_elsewhere => Ok(Some(Some(When::TargetShown))),
             // The field already held the value in the other runs.
             _ if is_typed || lacking.iter().all(|(_, next)| is_already_set(first, &next.before)) => Ok(Some(None)),
@@ -278,7 +290,7 @@ impl Draft<'_> {
         };
         let has_twins =
             step.before.iter().filter(|line| shows_control(std::slice::from_ref(line), element)).count() > 1;
-        let mut row = None;
+        let (mut row, mut is_choice) = (None, element.choice);
         if element.choice && (named_by_input.is_none() || has_twins) {
             for cell in 0..element.row.len() {
                 let cells: Vec<_> = elements
@@ -293,8 +305,18 @@ impl Draft<'_> {
             let is_mentioned = element.role == "radio"
                 && !self.sources.asks_to_compare()
                 && words.iter().any(|word| word.len() > 2 && self.sources.has_words(std::slice::from_ref(word)));
+            // An entry of a plain menu has no data beside it, and no number in its name or address.
+            let is_menu_entry = !matches!(element.role.as_str(), "option" | "radio")
+                && !self.sources.asks_to_compare()
+                && element.row.len() <= 1
+                && !format!("{}{}", element.name, element.trait_of("href").unwrap_or_default())
+                    .contains(|c: char| c.is_ascii_digit())
+                && blurred(&element.name, run) == element.name;
+            if is_constant && !has_twins && is_menu_entry {
+                is_choice = false;
+            }
             let is_named_by_task =
-                is_constant && !has_twins && (self.sources.names_item(&element.name) || is_mentioned);
+                !is_choice || (is_constant && !has_twins && (self.sources.names_item(&element.name) || is_mentioned));
             if row.is_none() && !is_named_by_task {
                 let is_shared = |cell: &&String| elements.iter().all(|(_, other)| other.row.contains(cell));
                 row = Some(
@@ -317,7 +339,7 @@ impl Draft<'_> {
                 _ => element.name.clone(),
             }
         });
-        let is_particular = element.choice || has_parameter(&name);
+        let is_particular = is_choice || has_parameter(&name);
         let is_stable = |text: &str| blurred(text, run) == text && without_numbers(text) == text;
         let is_in_all = |locator: &&String| elements.iter().all(|(_, other)| other.locators.contains(locator));
         let is_markup = |locator: &&String| matches!(locator.parse(), Ok(Target::Css(_)));
@@ -346,7 +368,7 @@ impl Draft<'_> {
         }
         traits.retain(|_, value| !value.is_empty());
         let others = element.others.iter().filter(|other| is_stable(other) && other.len() < 60).cloned().collect();
-        Ok(Aim { role: element.role.clone(), name, row, locators, nth: None, choice: element.choice, traits, others })
+        Ok(Aim { role: element.role.clone(), name, row, locators, nth: None, choice: is_choice, traits, others })
     }
 
     /// A pattern for names or cells that an input determines.
