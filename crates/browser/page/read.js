@@ -110,7 +110,10 @@ function mainContent(ref) {
     if (tag === "br" || tag === "hr") return `<${tag}>`;
     /** @type {boolean | undefined} */
     let legible;
-    const textHtml = (/** @type {Text} */ text) => ((legible ??= isLegible(element, style, usualColor)) ? escape(text.data) : "");
+    const textHtml = (/** @type {Text} */ text) => {
+      legible ??= isLegible(element, style, usualColor);
+      return legible ? escape(text.data) : "";
+    };
     const children = element.matches("details:not([open])") ? [...element.querySelectorAll(":scope > summary")] : childrenOf(element);
     const inner = children.map((child) => (child instanceof Element ? html(child) : child instanceof Text ? textHtml(child) : "")).join("");
     if (tag === "span" || tag === "slot") return inner;

@@ -198,6 +198,7 @@ class Walk {
   row(element, context) {
     this.flush();
     const start = this.lines.length;
+    /** @type {number[]} */
     const ends = [];
     for (const cell of childrenOf(element)) {
       if (!(cell instanceof Element)) continue;
