@@ -143,7 +143,7 @@ fn changes_of(seed: u64) -> Value {
 }
 
 pub fn run(runs: u64) -> Result<()> {
-    let project = Project::new(crate::build(true)?);
+    let project = Project::new(crate::build(false)?);
     project.run("init").exits(0);
     project.run("iterate").exits(0);
     let mut truths = Vec::new();

@@ -14,7 +14,7 @@ const BROWSE_HELP: &str = "Examples:
   autobrowse browse get markdown --out page/
 
 Commands: open, back, forward, reload, tab, viewport, snapshot, screenshot, get, is, extract, click, dblclick, hover,
-check, uncheck, fill, type, press, select, upload, drag, scroll, mouse, dialog, wait, eval, status, stop, done.
+check, uncheck, fill, fill-secret, type, press, select, upload, drag, scroll, mouse, dialog, wait, eval, status, stop, done.
 docs/commands.md describes each.";
 
 /// Describe a browser task once; get a skill that replays with no model.

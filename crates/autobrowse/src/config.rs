@@ -63,7 +63,7 @@ impl Config {
         let text = read_text(&path)?.unwrap_or_default();
         toml::from_str(&text).map_err(|error: toml::de::Error| {
             let line = text[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
-            Error::Settings { path, line, problem: format!("{}. docs/models.md shows the settings", error.message()) }
+            Error::Settings { path, line, problem: format!("{}. docs/commands.md shows the settings", error.message()) }
         })
     }
 }

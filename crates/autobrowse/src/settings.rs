@@ -112,7 +112,7 @@ impl Settings {
         let catalog = Catalog {
             variables,
             base_url: provider.zip(using.base_url.clone()),
-            no_tools: using.no_tools,
+            no_tools: models.inner.clone().filter(|_| using.no_tools),
             prices: self.config.prices.clone(),
             tunings: self.config.model.clone(),
             hosts: Default::default(),

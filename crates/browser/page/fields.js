@@ -208,8 +208,8 @@ function isListOpen(ref, wanted) {
 /** @param {number} ref @param {string} wanted */
 function findOption(ref, wanted) {
   const options = offered(elementOf(ref), wanted);
-  // A suggestion often adds detail after a comma or in brackets.
-  const head = (/** @type {Element} */ option) => folded(nameOf(option).split(/, | \(| [-–—] /)[0]) === folded(wanted);
+  // A suggestion often adds detail after a comma, or its code in brackets.
+  const head = (/** @type {Element} */ option) => folded(nameOf(option).split(/, | \(| [-–—] /)[0]) === folded(wanted) || folded(nameOf(option)).endsWith(` (${folded(wanted)})`);
   const isExact = options.some((option) => folded(nameOf(option)) === folded(wanted));
   const option = theOne(options, wanted, (item) => nameOf(item), (item) => (!isExact && head(item) ? wanted : item.getAttribute("data-value")));
   return { ref: refFor(option), label: nameOf(option), isChosen: option.closest("[aria-multiselectable=true]") !== null && option.matches("[aria-selected=true]") };

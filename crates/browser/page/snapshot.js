@@ -218,7 +218,8 @@ class Walk {
    * @param {{lines: number, line: string, controls: number}} before
    */
   clickable(element, role, isInviting, before) {
-    const added = this.lines.length - before.lines + (this.line ? 1 : 0);
+    const endedEarlierLine = !!before.line && this.lines.length > before.lines;
+    const added = this.lines.length - before.lines + Number(!!this.line) - Number(endedEarlierLine);
     const isPlain = this.controls === before.controls;
     const isSmall = isPlain && element.textContent.length < 300 && added <= (isInviting ? 3 : 1) + (element.querySelector("img") ? 1 : 0);
     const isBackdrop = !/\S/.test(element.textContent) && element.clientWidth * element.clientHeight > (innerWidth * innerHeight) / 2;

@@ -123,12 +123,15 @@ impl Session {
             events_enabled: Some(true),
             ..SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Default)
         };
-        if let Place::Launched { headed, process } = &browser.place {
+        // Saved sign-ins get a context of their own in any browser, so that they replace none of its user's.
+        if matches!(browser.place, Place::Launched { .. }) || options.storage.is_some() {
             let created = cdp.call(ROOT, CreateBrowserContextParams::default()).await?;
-            downloads.behavior = SetDownloadBehaviorBehavior::AllowAndName;
-            downloads.download_path = Some(process.profile.path().join("incoming").display().to_string());
             downloads.browser_context_id =
                 Some(context.insert(text(&created, "browserContextId").to_owned()).clone().into());
+        }
+        if let Place::Launched { headed, process } = &browser.place {
+            downloads.behavior = SetDownloadBehaviorBehavior::AllowAndName;
+            downloads.download_path = Some(process.profile.path().join("incoming").display().to_string());
             viewport = (!headed).then_some(VIEWPORT);
         }
         cdp.send(ROOT, downloads);
@@ -145,8 +148,13 @@ impl Session {
             options.secrets.clone(),
             options.journal.clone(),
         );
-        let watch =
-            Watch::new(cdp.clone(), context.clone(), Tabs::new(viewport, restore), gate, options.downloads.clone());
+        let watch = Watch::new(
+            cdp.clone(),
+            context.clone(),
+            Tabs::new(viewport, restore),
+            gate,
+            crate::watch::Transfers::new(options.downloads.clone(), browser.disk()),
+        );
         cdp.listen(ROOT, Arc::downgrade(&watch) as _);
         if let Some(storage) = &options.storage {
             storage.restore_cookies(cdp, context.as_deref()).await?;

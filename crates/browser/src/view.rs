@@ -9,6 +9,7 @@ use similar::{Algorithm, DiffTag};
 pub(crate) const CAP: usize = 12_000;
 const LONGEST_LINE: usize = 2000;
 const OUTLINE_CAP: usize = 1200;
+const LINES_BELOW_TABLE: usize = 3;
 const REMOVED_LINES_SHOWN: usize = 6;
 
 #[derive(Clone, Debug, Default)]
@@ -50,7 +51,11 @@ impl Page {
         let stretch = self.on_screen.chunk_by(|a, b| b - a <= 2).max_by_key(|run| run.len());
         let start = stretch.map_or(0, |run| run[0]);
         let order = stretch.into_iter().flatten().chain(&self.on_screen).copied();
-        self.with_gaps(order.chain(start..self.lines.len()).chain((0..start).rev()))
+        // A table's count and its pager stand just below it.
+        let is_row = |index: usize| self.lines[index].contains(" | ");
+        let table_end = (start + 1..self.lines.len()).find(|&index| is_row(index - 1) && !is_row(index));
+        let below_table = table_end.into_iter().flat_map(|end| end..self.lines.len().min(end + LINES_BELOW_TABLE));
+        self.with_gaps(order.chain(below_table).chain(start..self.lines.len()).chain((0..start).rev()))
     }
 
     /// The lines from this one on, counted from 1.
@@ -190,6 +195,13 @@ mod tests {
         let after = page(&["# Form", "textbox \"A\" @e1 = \"x\""]);
         assert_eq!(after.changes_since(&before), "- Required\n+ textbox \"A\" @e1 = \"x\"");
         assert_eq!(after.changes_since(&after), "");
+    }
+
+    #[test]
+    fn the_pager_below_a_long_table_is_shown() {
+        let lines = (0..3000).map(|n| format!("row {n} | cell")).chain(["link \"Next\" @e9".into()]);
+        let view = Page { lines: lines.collect(), on_screen: vec![0], ..Page::default() }.view();
+        assert!(view.contains("not shown]\nlink \"Next\" @e9"), "{view}");
     }
 
     #[test]

@@ -96,7 +96,9 @@ impl FromStr for Target {
         if let Some(number) = number.and_then(|digits| digits.parse().ok()) {
             return Ok(Self::Ref(number));
         }
-        if text.is_empty() || text.starts_with('@') {
+        // `[0-5]` is how other tools write a ref.
+        let is_foreign_ref = text.strip_prefix('[').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        if text.is_empty() || text.starts_with('@') || is_foreign_ref {
             return Err(ParseError::Target(text.into()));
         }
         if text.starts_with('/') || text.starts_with("(/") {

@@ -18,6 +18,7 @@ use url::Url;
 use crate::{FleetError, Result};
 
 pub(crate) const JOBS: &str = "autobrowse.jobs";
+const STATE: &str = "AUTOBROWSE_STATE";
 /// A job whose worker has been silent for this long is delivered again.
 pub(crate) const ACK_WAIT: Duration = Duration::from_secs(6);
 /// How long claims, results and files are kept, and so how long a batch can be resumed.
@@ -112,19 +113,20 @@ impl Server {
             ..Default::default()
         };
         let jobs = jetstream.get_or_create_stream(stream).await?.get_or_create_consumer("workers", consumer).await?;
-        let state = match jetstream.get_key_value("AUTOBROWSE_STATE").await {
-            Ok(state) => state,
-            Err(_) => {
-                jetstream
-                    .create_key_value(kv::Config {
-                        bucket: "AUTOBROWSE_STATE".into(),
-                        history: 1,
-                        max_age: KEPT_FOR,
-                        ..Default::default()
-                    })
-                    .await?
-            }
+        // The bucket is made as a stream: the client's own call for it fails on servers before 2.10, such as Debian's.
+        let bucket = stream::Config {
+            name: format!("KV_{STATE}"),
+            subjects: vec![format!("$KV.{STATE}.>")],
+            max_messages_per_subject: 1,
+            max_age: KEPT_FOR,
+            discard: stream::DiscardPolicy::New,
+            allow_rollup: true,
+            deny_delete: true,
+            allow_direct: true,
+            ..Default::default()
         };
+        jetstream.get_or_create_stream(bucket).await?;
+        let state = jetstream.get_key_value(STATE).await?;
         let files = match jetstream.get_object_store("AUTOBROWSE_FILES").await {
             Ok(files) => files,
             Err(_) => {

@@ -129,6 +129,9 @@ pub fn prune(
                 kept.filter_map(|timed| serde_json::to_string(&timed).ok()).map(|line| line + "\n").collect();
             write_atomically(&run.dir.join("events.jsonl"), lines.as_bytes(), true)?;
             files.iter().try_for_each(|path| std::fs::remove_file(path).at(path))?;
+            for name in ["screenshots", "frames"] {
+                std::fs::remove_dir(run.dir.join(name)).ok();
+            }
         }
     }
     Ok((pruned, bytes))

@@ -113,7 +113,7 @@ impl Rig {
     }
 
     /// The practice site's address, if `is_needed`. It starts the first time.
-    pub(crate) async fn playground_if(&self, is_needed: bool) -> Result<Option<String>> {
+    pub async fn playground_if(&self, is_needed: bool) -> Result<Option<String>> {
         let start = async || match self.variable("AUTOBROWSE_PLAYGROUND") {
             Some(address) => Ok(address.trim_end_matches('/').to_owned()),
             None => autobrowse_playground::start(0).await.map_err(HarnessError::Playground),

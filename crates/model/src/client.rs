@@ -29,7 +29,7 @@ pub struct Catalog {
     pub variables: Variables,
     /// Overrides the address of the inner model's provider.
     pub base_url: Option<(Provider, String)>,
-    pub no_tools: bool,
+    pub no_tools: Option<ModelName>,
     pub prices: HashMap<String, Price>,
     pub tunings: HashMap<String, Tuning>,
     pub hosts: Mutex<HashMap<Url, Arc<Host>>>,
@@ -105,7 +105,12 @@ impl Catalog {
             context: tuning.context.unwrap_or(facts.context),
             host: self.hosts.lock().unwrap_or_else(PoisonError::into_inner).entry(url.clone()).or_default().clone(),
             url,
-            settings: Settings { provider, id: id.into(), has_tools: tuning.tools.unwrap_or(!self.no_tools), tuning },
+            settings: Settings {
+                provider,
+                id: id.into(),
+                has_tools: tuning.tools.unwrap_or(self.no_tools.as_ref() != Some(&name)),
+                tuning,
+            },
         };
         Ok(Model { name, backend: Backend::Live(Arc::new(live)) })
     }

@@ -219,7 +219,7 @@ pub fn to_playwright(skill: &Skill) -> Result<String, ExportError> {
     inputs.extend(
         source
             .contains(autobrowse_core::task::PLAYGROUND)
-            .then(|| ("playground".to_owned(), json!({ "optional": false, "env": null }))),
+            .then(|| ("playground".to_owned(), json!({ "optional": false, "env": "AUTOBROWSE_PLAYGROUND" }))),
     );
     let context = json!({
         "title": one_line(&format!("{}: {}", skill.name, skill.description)),

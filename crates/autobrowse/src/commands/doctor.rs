@@ -35,9 +35,11 @@ pub async fn doctor(settings: &Settings, using: &Using) -> Result<Answer> {
             _ if !rig.models.is_live(role) => {
                 Ok("none: the bundled tasks play recordings, and `teach` and `run` need no model".into())
             }
-            Ok(model) if model.is_priced() => {
-                Ok(format!("{} (not called; prices of {})", model.name(), autobrowse_model::prices_date()))
-            }
+            Ok(model) if model.is_priced() => Ok(format!(
+                "{} (not called; priced; the built-in prices are of {})",
+                model.name(),
+                autobrowse_model::prices_date()
+            )),
             Ok(model) => Ok(format!("{} (not called; its price is unknown)", model.name())),
             Err(error) => Err((error.fault(), error.to_string())),
         };

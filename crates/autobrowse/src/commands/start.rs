@@ -38,7 +38,7 @@ pub fn new(settings: &Settings, name: &str, url: &str, goal: &str) -> Result<Ans
     );
     let path = settings.workspace.create_task(name, &source)?;
     let text = format!(
-        "Wrote {}\nList its inputs as `- Name: value`, and show the answer that you want under Output. Then: autobrowse iterate --task {name}",
+        "Wrote {}\nList its inputs as `- Name: value`, and show the answer that you want under Output.\nThen `autobrowse iterate --task {name}`, or with no model `autobrowse teach --task {name}`.",
         path.display()
     );
     Ok(Answer::new(text, json!({ "task": name, "path": path })))

@@ -11,6 +11,7 @@ use autobrowse_core::{
     outcome::Outcome,
     policy::{DomainPolicy, web_url},
     run::{Status, Verdict},
+    task::PLAYGROUND,
 };
 use autobrowse_harness::{Fault, Lesson, Local, Plan, Rig, Taught, Trainer};
 use autobrowse_workspace::{write_atomically, write_json};
@@ -90,9 +91,14 @@ impl Desk {
 
     pub async fn browse(&self, settings: &Settings, browse: &Browse) -> Result<Answer> {
         let name = browse.session.as_deref().unwrap_or(DEFAULT_SESSION);
-        let line = browse.words.join(" ");
+        let mut words = browse.words.clone();
+        if words[0].starts_with("open") && words.iter().any(|word| word.contains(PLAYGROUND)) {
+            let address = self.rig(settings, &browse.using).await?.playground_if(true).await?.unwrap_or_default();
+            words.iter_mut().for_each(|word| *word = word.replace(PLAYGROUND, &address));
+        }
+        let line = words.join(" ");
         let (verb, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
-        let parsed = Command::from_arguments(&browse.words);
+        let parsed = Command::from_arguments(&words);
         match parsed {
             Ok(Command::Status) => return Ok(self.status().await),
             Ok(Command::Stop) => return Ok(self.stop(browse.session.as_deref()).await),

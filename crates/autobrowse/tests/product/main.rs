@@ -1,28 +1,55 @@
 //! The product as users meet it: the real binary, a real browser, and loopback servers that log what they receive.
 
 mod batches;
+mod browsers;
 mod bundled;
 mod controls;
 mod daemon;
+mod everyday;
+mod fleet;
 mod guards;
+mod imports;
 mod pages;
 mod providers;
 mod replay;
+mod reports;
+mod runs;
+mod teaching;
 mod training;
 mod widgets;
 
 use std::path::{Path, PathBuf};
 
-use autobrowse_testkit::{Asked, Output, Project, Provider, Role, Say, Site};
+use autobrowse_testkit::{Asked, LOOPBACK_ONLY, Output, Project, Provider, Role, Say, Site};
 use serde_json::{Value, json};
 
+const BINARY: &str = env!("CARGO_BIN_EXE_autobrowse");
+
 fn project() -> Project {
-    Project::new(env!("CARGO_BIN_EXE_autobrowse"))
+    Project::new(BINARY)
 }
 
 /// A path in the checkout.
 fn checkout(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(relative)
+}
+
+/// Runs one of the tests' own scripts.
+fn node(project: &Project, script: &str, arguments: &[&str]) -> Output {
+    let script = checkout("crates/autobrowse/tests/product/scripts").join(script);
+    project.program("node").arg(script).args(arguments).output().unwrap().into()
+}
+
+/// A shell script that starts the installed browser, kept on loopback.
+fn shell_browser(project: &Project) -> PathBuf {
+    let names = ["chromium-headless-shell", "chromium", "google-chrome-stable"];
+    let browser = names.into_iter().find_map(|name| which::which(name).ok()).unwrap();
+    let [path, flags] = [std::env::var("PATH").unwrap(), LOOPBACK_ONLY.join("' '")];
+    let script = project
+        .write("../browser", format!("#!/bin/sh\nPATH='{path}' exec {browser:?} '{flags}' \"$@\"\n"))
+        .path("../browser");
+    std::fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    script
 }
 
 /// A session with the page open, and what opening it showed.

@@ -91,3 +91,24 @@ fn a_page_that_rewrites_itself_is_still_guarded() {
     project.browse("click button=Again");
     assert_eq!(site.reports(), ["1"]);
 }
+
+#[test]
+fn each_listening_part_of_a_bar_has_a_ref() {
+    let part =
+        |name: &str| format!("<span onclick=\"report('{name}')\"><div style=height:9px></div><div>{name}</div></span>");
+    let (_, _, shown) = opened(&format!("<div style=cursor:pointer>{}{}</div>", part("Reply"), part("Forward")));
+    shown.has("clickable \"Reply\" @e").has("clickable \"Forward\" @e");
+}
+
+#[test]
+fn a_suggestion_is_chosen_by_its_code() {
+    let option = |text: &str| {
+        format!("<li role=option onclick=\"from.value = this.textContent; choices.hidden = true\">{text}</li>")
+    };
+    let list = option("Nashville, TN (BNA)") + &option("Shreveport, LA (SHV)");
+    let (project, _site, _) = opened(&format!(
+        "<input id=from role=combobox aria-controls=choices oninput='choices.hidden = false'><ul id=choices role=listbox hidden>{list}</ul>"
+    ));
+    project.refused("select #from port");
+    project.browse("select #from SHV").has("Selected \"Shreveport, LA (SHV)\"");
+}

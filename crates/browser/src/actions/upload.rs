@@ -12,9 +12,9 @@ use serde_json::json;
 use crate::{
     cdp::text,
     error::{CommandError, Result},
-    provide::Place,
     resolve::Handle,
     session::Session,
+    watch::Disk,
     world::{by_value, function_in, result_of},
 };
 
@@ -33,7 +33,7 @@ impl Session {
             .map(|name| name.to_string_lossy())
             .collect::<Vec<_>>()
             .join(", ");
-        if self.is_remote() {
+        if self.browser.disk() == Disk::Remote {
             return Err(CommandError::Upload {
                 file: names,
                 cause: "the browser runs on another machine; use a local browser for uploads".into(),
@@ -73,20 +73,14 @@ impl Session {
         })
     }
 
-    fn is_remote(&self) -> bool {
-        match self.browser.place {
-            Place::Launched { .. } => false,
-            Place::Connected { is_local, .. } => !is_local,
-            Place::Rented { .. } => true,
-        }
-    }
-
     /// The file's real path, if it exists and lies where this session may read.
     fn uploadable(&self, file: &str) -> Result<PathBuf> {
         let refused = |cause: &str| CommandError::Upload { file: file.into(), cause: cause.into() };
         let places = self.options.uploads.iter().chain([&self.options.downloads.0]);
         let is_named = |place: &&PathBuf| place.ends_with(file);
-        let candidates = places.clone().map(|place| place.join(file)).chain(places.clone().filter(is_named).cloned());
+        // Both `a.txt` and `files/a.txt` name a file in the task's folder.
+        let folders = places.clone().map(PathBuf::as_path).chain(places.clone().filter_map(|place| place.parent()));
+        let candidates = folders.map(|place| place.join(file)).chain(places.clone().filter(is_named).cloned());
         let found: Vec<_> = candidates
             .chain([Path::new(file).into()])
             .filter_map(|path| path.canonicalize().ok())

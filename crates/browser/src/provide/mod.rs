@@ -20,6 +20,7 @@ use crate::{
     cdp::{Cdp, ROOT, text},
     error::BrowserError,
     session::{Options, Session},
+    watch::Disk,
 };
 
 /// No `Debug`: addresses of remote browsers hold keys.
@@ -118,6 +119,14 @@ impl Browsers {
 impl Browser {
     fn connected((cdp, _connection): (Cdp, connect::Task), is_local: bool) -> Self {
         Self { cdp, place: Place::Connected { is_local, _connection } }
+    }
+
+    pub fn disk(&self) -> Disk {
+        match self.place {
+            Place::Launched { .. } => Disk::Ours,
+            Place::Connected { is_local: true, .. } => Disk::Users,
+            _ => Disk::Remote,
+        }
     }
 
     /// Gives a rented browser back.

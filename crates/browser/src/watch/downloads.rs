@@ -16,8 +16,19 @@ use crate::{cdp::text, session::Downloads};
 const START_LIMIT_MS: u64 = 5000;
 const LIMIT_MS: u64 = 25_000;
 
+/// Whose files a browser's downloads are.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Disk {
+    Ours,
+    /// The original stays.
+    Users,
+    /// The paths that it names mean nothing here, and are never opened.
+    Remote,
+}
+
 pub(crate) struct Transfers {
     pub to: Downloads,
+    pub disk: Disk,
     running: HashMap<String, (String, Instant)>,
     expected_until: Option<Instant>,
     /// Whether one began during this command.
@@ -25,8 +36,8 @@ pub(crate) struct Transfers {
 }
 
 impl Transfers {
-    pub fn new(to: Downloads) -> Self {
-        Self { to, running: HashMap::new(), expected_until: None, began: false }
+    pub fn new(to: Downloads, disk: Disk) -> Self {
+        Self { to, disk, running: HashMap::new(), expected_until: None, began: false }
     }
 
     /// Notes that a download was asked for, unless it has begun already.
@@ -69,12 +80,10 @@ impl State {
         }
         let Some((name, _)) = self.downloads.running.remove(guid) else { return false };
         let kept = match text(params, "state") {
-            "completed" => self.keep(Path::new(text(params, "filePath")), &name).map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => {
-                    "the file is on the remote browser's machine; use a local browser for downloads".into()
-                }
-                _ => error.to_string(),
-            }),
+            "completed" if self.downloads.disk == Disk::Remote => {
+                Err("the browser runs on another machine; use a local browser for downloads".into())
+            }
+            "completed" => self.keep(Path::new(text(params, "filePath")), &name).map_err(|error| error.to_string()),
             _ => Err("it was interrupted before it was complete".into()),
         };
         self.notice(match kept {
@@ -92,8 +101,7 @@ impl State {
         let mut copy =
             tempfile::Builder::new().permissions(autobrowse_os::file_permissions(false)).tempfile_in(folder)?;
         let bytes = io::copy(&mut arrived, &mut copy)?;
-        // In the user's own browser the original is theirs, and stays.
-        if self.context.is_some() {
+        if self.downloads.disk == Disk::Ours {
             fs::remove_file(source)?;
         }
         let name = Path::new(Path::new(name).file_name().unwrap_or("download".as_ref()));

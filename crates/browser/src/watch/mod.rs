@@ -15,10 +15,9 @@ use autobrowse_core::{answer::plain, outcome::Notice, text::clip};
 use serde_json::Value;
 use tokio::{sync::Notify, time::Instant};
 
-use crate::{
-    cdp::{Cdp, Listener, lock, text},
-    session::Downloads,
-};
+pub(crate) use downloads::{Disk, Transfers};
+
+use crate::cdp::{Cdp, Listener, lock, text};
 
 /// Notices kept between two commands; a page can produce them without end.
 const MAX_NOTICES: usize = 20;
@@ -37,7 +36,7 @@ pub(crate) struct State {
     pub frames: frames::Frames,
     pub network: network::Network,
     pub gate: gate::Gate,
-    pub downloads: downloads::Transfers,
+    pub downloads: Transfers,
     pub notices: Vec<Notice>,
     /// Rises whenever the page starts something that must be waited for.
     pub activity: u64,
@@ -68,7 +67,7 @@ impl Watch {
         context: Option<String>,
         tabs: tabs::Tabs,
         gate: gate::Gate,
-        downloads: Downloads,
+        downloads: Transfers,
     ) -> Arc<Self> {
         let state = State {
             cdp,
@@ -78,7 +77,7 @@ impl Watch {
             frames: Default::default(),
             network: Default::default(),
             gate,
-            downloads: downloads::Transfers::new(downloads),
+            downloads,
             notices: Vec::new(),
             activity: 0,
             file_chooser: None,

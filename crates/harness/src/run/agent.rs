@@ -5,15 +5,13 @@ use std::sync::LazyLock;
 use autobrowse_core::{
     answer::last_json,
     command::quote,
-    event::{Event, Message, Part, ToolCall},
-    outcome::Outcome,
+    event::{Event, Message, Part},
     run::Status,
     skill::Skill,
     text::clip,
     usage::Role,
 };
 use autobrowse_model::{Model, ModelError, Reply, Request, Stop};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -28,8 +26,6 @@ use crate::{
 
 /// Unusable replies that are answered with a correction before the run is given up.
 const MOST_CORRECTIONS: u32 = 2;
-/// The most that one result may add to the conversation, in characters.
-const LONGEST_RESULT: usize = 60_000;
 /// The share of the context at which a new conversation is begun.
 const CONTEXT_SHARE: f64 = 0.75;
 
@@ -272,35 +268,6 @@ impl Run {
         }
     }
 
-    /// Runs a turn's calls in order, up to the first that fails. Every call gets a result.
-    async fn run_calls(&mut self, calls: &[ToolCall], has_tools: bool) -> Vec<Part> {
-        let mut results = Vec::new();
-        let mut skipped = None;
-        for call in calls {
-            self.checkpoint().await;
-            if !self.controls.instructions.is_empty() {
-                skipped = skipped.or(Some("Not run, because the person watching has stepped in."));
-            }
-            let line = if has_tools {
-                call.input["command"].as_str().map(String::from)
-            } else {
-                small::command_in(&call.input)
-            };
-            let result = match (skipped, line.filter(|_| call.name == "execute")) {
-                (Some(why), _) => Part::result(call, why, true),
-                (None, Some(line)) => told(call, &self.command(&line).await),
-                (None, None) => {
-                    Part::result(call, "Not run. Call `execute` with valid JSON that has one string, `command`.", true)
-                }
-            };
-            if self.halt.is_some() || matches!(result, Part::ToolResult { is_error: true, .. }) {
-                skipped = skipped.or(Some("Not run, because a command before it failed."));
-            }
-            results.push(result);
-        }
-        results
-    }
-
     /// The skills for this task's site; for a request with no site, all.
     pub(super) fn offered_skills(&self) -> impl Iterator<Item = &Skill> {
         let site = |template: &str| {
@@ -312,24 +279,6 @@ impl Run {
             .skills
             .iter()
             .filter(move |skill| own.as_ref().is_none_or(|own| skill.start().and_then(site) == *own))
-    }
-}
-
-fn told(call: &ToolCall, outcome: &Outcome) -> Part {
-    let text = outcome.text();
-    let cut = clip(&text, LONGEST_RESULT);
-    let advice = if cut.len() < text.len() {
-        "\nThe rest was cut: ask for a part, with a target, --filter or --from."
-    } else {
-        ""
-    };
-    let image =
-        outcome.screenshot.as_ref().and_then(|path| std::fs::read(path).ok()).map(|png| BASE64_STANDARD.encode(png));
-    Part::ToolResult {
-        tool_use_id: call.id.clone(),
-        content: as_data(&cut) + advice,
-        is_error: !outcome.is_ok(),
-        image,
     }
 }
 

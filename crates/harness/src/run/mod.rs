@@ -1,6 +1,7 @@
 //! One run: a fresh browser session on a task's case, whose every command is recorded.
 
 mod agent;
+mod calls;
 mod command;
 mod controls;
 mod files;

@@ -43,7 +43,14 @@ impl Lesson {
 
     /// The task, without its checks, then the strategy and the open page.
     pub fn briefing(&self) -> String {
-        self.run.briefing(Some(&self.run.opening))
+        let mut briefing = self.run.briefing(Some(&self.run.opening));
+        if self.run.writes == autobrowse_core::policy::WriteMode::Ask {
+            briefing += "\n\nThe first submit will be held back and end this run, unless it is begun with --allow-writes or the task has a `writes` line.";
+        }
+        if self.run.folder.task.checks.is_empty() && !self.run.has_judge() {
+            briefing += "\n\nThe task has no checks, so give a proof with the answer (--proof TEXT): new text on the page that shows success.";
+        }
+        briefing
     }
 
     pub async fn execute(&mut self, command: &Command) -> Outcome {

@@ -103,11 +103,12 @@ impl Trainer {
         }
         let (json, folder) = (serde_json::to_string_pretty(draft).unwrap_or_default(), self.folder.clone());
         let text = format!(
-            "# skill.json\n\n{json}\n\n# A run that passed\n\n{}\n\n# The replay that failed\n\n{}\n{}\n{}",
+            "# skill.json\n\n{json}\n\n# A run that passed\n\n{}\n\n# The replay that failed\n\n{}\n{}\n{}\n\n# The page at the failure\n\n{}",
             prompts::record_of(passing),
             as_data(&failure.ending.reason),
             trouble_in(failed).unwrap_or_default(),
             prompts::record_of(failed),
+            as_data(&autobrowse_core::text::without_refs(failed.last_page().unwrap_or_default())),
         );
         let forbidden = Forbidden { inputs: &run.info.inputs, secrets: &Secrets::default(), answers: &[] };
         let accept = |input: &Value| {
