@@ -153,6 +153,11 @@ impl Session {
         self.found_by("nthRef", json!([target, index])).await
     }
 
+    /// Whether any match of the target is on the page for a person.
+    pub async fn shows(&mut self, target: &Target) -> bool {
+        self.matches(target).await.is_ok_and(|(handles, _)| handles.iter().any(|handle| handle.shown))
+    }
+
     /// Takes over a sign-in that another session made.
     pub async fn adopt(&mut self, storage: &StorageState) -> Result<()> {
         let context = self.watch.state().context.clone();

@@ -24,8 +24,8 @@ macro_rules! bundled {
     ($($name:literal),+) => {
         [$(Bundled {
             name: $name,
-            source: include_str!(concat!("../../../tasks/", $name, "/task.md")),
-            recording: include_str!(concat!("../../../tasks/", $name, "/recording.json")),
+            source: include_str!(concat!("../bundled/", $name, "/task.md")),
+            recording: include_str!(concat!("../bundled/", $name, "/recording.json")),
         }),+]
     };
 }

@@ -3,6 +3,7 @@
 mod batches;
 mod browsers;
 mod bundled;
+mod compiling;
 mod controls;
 mod daemon;
 mod everyday;

@@ -67,7 +67,7 @@ pub enum NoReplay {
 pub(crate) fn is_dismissal(name: &str) -> bool {
     static NAMES: LazyLock<Regex> = LazyLock::new(|| {
         let cookies = r"(accept|allow|reject|decline|refuse)( all| cookies| all cookies)|(only )?(essential|necessary)( only| cookies( only)?)?";
-        Regex::new(&format!(r"(?i)^({cookies}|close|dismiss|no,? thanks|not now|maybe later|got it|[×✕x])[.!]?$"))
+        Regex::new(&format!(r"(?i)^({cookies}|close|dismiss|skip|no,? thanks?( you)?|not now|(maybe|remind me) later|got it|(continue|go|back) to (the )?(web)?site|[×✕x])[.!]?$"))
             .expect("a valid pattern")
     });
     NAMES.is_match(name.trim())

@@ -37,20 +37,25 @@ fn columns_now(recorded: &[String], found: &[String]) -> Option<Vec<usize>> {
     recorded.iter().enumerate().map(place).collect()
 }
 
+/// The rows below a table's header, with their cells in the columns that the header had in training.
+fn in_recorded_order(text: &str, header: &str) -> Option<String> {
+    let cells = |line: &str| line.split(" | ").map(String::from).collect::<Vec<_>>();
+    let (recorded, mut rows) = (cells(header), text.lines().map(cells));
+    let is_header = |found: &Vec<String>| found.iter().any(|cell| recorded.contains(cell));
+    let columns = rows.by_ref().filter(is_header).find_map(|found| columns_now(&recorded, &found))?;
+    let reordered = |row: Vec<String>| columns.iter().map(|&at| row.get(at).cloned()).collect::<Option<Vec<_>>>();
+    Some(rows.filter_map(reordered).map(|row| row.join(" | ")).collect::<Vec<_>>().join("\n"))
+}
+
 impl Player<'_> {
     pub(super) async fn read_value(&mut self, index: usize, into: &str, place: &Place) -> Flow {
         let mut waiting = Waiting::new();
         let value = loop {
             let text = plain_text(&self.session.lines().await.map_err(|error| Halt::Failed(error.to_string()))?);
-            let cells = |line: &str| line.split(" | ").map(String::from).collect::<Vec<_>>();
-            let has_header = |header: &String| {
-                let (recorded, unmoved) = (cells(header), Some((0..cells(header).len()).collect()));
-                text.lines().map(cells).any(|found| {
-                    found.iter().any(|cell| recorded.contains(cell)) && columns_now(&recorded, &found) == unmoved
-                })
-            };
-            let by_pattern = place.pattern.as_ref().and_then(|pattern| self.values.read(pattern, &text));
-            if let Some(value) = by_pattern.filter(|_| place.header.as_ref().is_none_or(has_header)) {
+            let text = place.header.as_ref().map_or(Some(text.clone()), |header| in_recorded_order(&text, header));
+            if let Some(value) =
+                place.pattern.as_ref().zip(text).and_then(|(pattern, text)| self.values.read(pattern, &text))
+            {
                 break value;
             }
             if (place.pattern.is_none() || waiting.elapsed().as_millis() > 800)
@@ -86,7 +91,7 @@ impl Player<'_> {
         let mut listing = recorded.clone();
         let mut waiting = Waiting::new();
         let (has_rows, total) = loop {
-            let has_rows = self.session.nth(&parsed(&listing.rows)?, 0).await.is_some();
+            let has_rows = self.session.shows(&parsed(&listing.rows)?).await;
             let text = if has_rows && listing.total.is_none() {
                 String::new()
             } else {
@@ -97,7 +102,7 @@ impl Player<'_> {
             let is_ready = !self.session.is_busy();
             if !has_rows
                 && let Some(rows) = self.session.rows_under(&listing.headers).await.filter(|rows| *rows != listing.rows)
-                && self.session.nth(&parsed(&rows)?, 0).await.is_some()
+                && self.session.shows(&parsed(&rows)?).await
             {
                 listing.rows = rows;
                 continue;
