@@ -71,7 +71,7 @@ fn a_list_trained_on_one_page_is_read_from_none_or_five() {
             (five_pages["items"].as_array().unwrap().len(), &five_pages["items"][13]),
             (14, &json!({ "name": "Item 14", "price": 14000.5 }))
         );
-        site.page("/find", "<h1>Results</h1><ul hidden><li><b>Late</b> <i>2</i></ul><script>setTimeout(() => (document.querySelector('ul').hidden = false), 900)</script>");
+        site.page("/find", "<h1>Results</h1><ul hidden><li class=item><b>Late</b> <i>2</i></ul><script>setTimeout(() => (document.querySelector('ul').hidden = false), 900)</script>");
         assert_eq!(run(&project, &["query=lot1"])["output"]["items"], json!([{ "name": "Late", "price": 2 }]));
         site.page("/find", "<h1>Results</h1><div>Item 1 is now laid out otherwise</div>");
         ends(&run(&project, &["query=lot1"]), "failed", "does not say that the list is empty");
@@ -256,7 +256,7 @@ fn a_cell_is_read_from_its_column_wherever_that_stands() {
         let row =
             |tag: &str, cells: [&str; 3]| format!("<tr>{}", columns.map(|at| format!("<{tag}>{}", cells[at])).concat());
         format!(
-            "<h1>Stock</h1><table>{}{}{}</table>",
+            "<h1>In the store</h1><table>{}{}{}</table>",
             row("th", ["Item", "Left", "Sold"]),
             row("td", ["Lamp", "41", "17"]),
             row("td", ["Desk", "52", "28"])
