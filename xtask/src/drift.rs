@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 const HARMLESS: [&str; 8] = ["ids", "classes", "wrappers", "order", "wording", "delays", "banners", "decoys"];
 const HARMFUL: &str = "removed";
-const AT_ONCE: usize = 5;
+const AT_ONCE: usize = 7;
 /// Each skill with the inputs that it was trained on, which recorded selectors can serve too.
 const SKILLS: [(&str, &[&str]); 3] = [
     (

@@ -32,7 +32,7 @@ fn main() -> Result<()> {
         ["test", ref filters @ ..] => test(filters),
         ["lint"] => lint(),
         ["miniwob", ref tasks @ ..] => miniwob(tasks),
-        ["drift"] => drift::run(360),
+        ["drift"] => drift::run(324),
         ["drift", runs] => drift::run(runs.parse()?),
         ["bench", ref parts @ ..] => bench(parts),
         ["real-model", file] => real_model::run(&std::path::absolute(file)?),

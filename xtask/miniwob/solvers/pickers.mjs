@@ -26,7 +26,6 @@ export const pickerSolvers = {
 
   async "use-slider"({ browse, goal }) {
     const wanted = Number(capture(goal, /Select (-?\d+)/)[0]);
-    // The handle has no ref; a click on the track focuses it.
     await browse("click", "clickable=ui-slider-handle");
     const current = Number(capture(await browse("snapshot"), /\s(-?\d+)\nbutton/)[0]);
     for (let step = 0; step < Math.abs(wanted - current); step++) {

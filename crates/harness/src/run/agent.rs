@@ -186,9 +186,7 @@ impl Run {
         let strategy = if let Driver::Agent { strategy, .. } = &self.attempt.driver { strategy.as_str() } else { "" };
         let has_tools = talk.model.has_tools();
         let constraint = (!has_tools).then(|| {
-            self.recorder.with_trace(|trace| {
-                small::schema(trace.last_page().unwrap_or_default(), self.folder.task.output.as_ref(), &self.secrets())
-            })
+            self.recorder.with_trace(|trace| small::schema(trace, self.folder.task.output.as_ref(), &self.secrets()))
         });
         let request = Request {
             system: if has_tools { prompts::AGENT } else { prompts::SMALL_AGENT },

@@ -40,6 +40,12 @@ impl Run {
             }
             outcomes.push(outcome);
         }
+        // A small model cannot put a page together from its changes.
+        for outcome in outcomes.iter_mut().flatten().filter(|_| !has_tools) {
+            if let Some(page) = outcome.page.clone().filter(|page| page.len() < LONGEST_PASSED_PAGE) {
+                outcome.changes = page;
+            }
+        }
         let shows_page =
             |outcome: &&mut Outcome| outcome.changes.starts_with("Page: ") && !outcome.changes.contains("\n+ ");
         for passed in outcomes.iter_mut().flatten().filter(shows_page).rev().skip(1) {

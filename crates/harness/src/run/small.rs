@@ -2,7 +2,11 @@
 
 use std::sync::LazyLock;
 
-use autobrowse_core::{command::quote, event::ToolCall, secret::Secrets};
+use autobrowse_core::{
+    command::{Command, quote},
+    event::{ToolCall, Trace},
+    secret::Secrets,
+};
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -10,11 +14,19 @@ use crate::prompts::object;
 
 static CONTROL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(\w+)(?: ".*?")? (@e\d+)"#).expect("a valid pattern"));
 
-pub(super) fn schema(page: &str, example: Option<&Value>, secrets: &Secrets) -> Value {
+pub(super) fn schema(trace: &Trace, example: Option<&Value>, secrets: &Secrets) -> Value {
+    let page = trace.last_page().unwrap_or_default();
+    // Small models repeat themselves, so fields that have just been filled are not on offer.
+    let just_filled =
+        trace.steps().rev().take_while(|step| step.outcome.is_ok()).map_while(|step| match step.command.parse() {
+            Ok(Command::Fill { target, .. }) => Some(target.to_string()),
+            _ => None,
+        });
+    let just_filled: Vec<_> = just_filled.collect();
     let refs_of = |roles: &[&str]| {
         CONTROL
             .captures_iter(page)
-            .filter(|found| roles.contains(&&found[1]))
+            .filter(|found| roles.contains(&&found[1]) && !just_filled.iter().any(|filled| *filled == found[2]))
             .map(|found| found[2].to_owned())
             .collect::<Vec<_>>()
     };
