@@ -176,7 +176,7 @@ pub fn run(runs: u64) -> Result<()> {
                 if column == 0 && !is_right && (main != HARMFUL || replay.is_ok || has_wrong_effect) {
                     eprintln!(
                         "{name} {changes}: {} {:?}",
-                        if replay.is_ok { "WRONG SUCCESS" } else { &replay.reason },
+                        if replay.is_ok { format!("WRONG SUCCESS {}", replay.output) } else { replay.reason.clone() },
                         replay.effects
                     );
                 }

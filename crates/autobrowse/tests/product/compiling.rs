@@ -73,7 +73,7 @@ fn a_list_trained_on_one_page_is_read_from_none_or_five() {
         );
         site.page("/find", "<h1>Results</h1><ul hidden><li class=item><b>Late</b> <i>2</i></ul><script>setTimeout(() => (document.querySelector('ul').hidden = false), 900)</script>");
         assert_eq!(run(&project, &["query=lot1"])["output"]["items"], json!([{ "name": "Late", "price": 2 }]));
-        site.page("/find", "<h1>Results</h1><div>Item 1 is now laid out otherwise</div>");
+        site.page("/find", "<h1>Results</h1><div>Item 1 is now laid out otherwise. We share nothing.</div><footer>No data is sold.</footer>");
         ends(&run(&project, &["query=lot1"]), "failed", "does not say that the list is empty");
     }
 }

@@ -19,7 +19,7 @@ use super::{Flow, Halt, Player, Waiting};
 const MAX_PAGES: u32 = 1000;
 
 static SAYS_EMPTY: LazyLock<Regex> = LazyLock::new(|| {
-    let source = r"(?im)\bno\b.{0,40}\b(results?|match\w*|found|items?|records?|rows?|entries|data|yet)\b|\bnothing\b|\b(is|are) empty\b|^0 \w+";
+    let source = r"(?im)\bno\b.{0,40}\b(results?|match\w*|found|items?|records?|rows?|entries|data|yet)\b|\bnothing (was |is )?(found|match\w*|to (show|see|display)|here|yet)\b|\bfound nothing\b|\b(is|are) empty\b|^0 \w+";
     Regex::new(source).expect("a valid pattern")
 });
 
@@ -107,16 +107,19 @@ impl Player<'_> {
                 listing.rows = rows;
                 continue;
             }
-            // Words such as "no results" may stand in until the rows arrive.
-            let says_empty = total
-                .map_or_else(|| waiting.elapsed().as_millis() > 800 && SAYS_EMPTY.is_match(&text), |total| total == 0);
-            if is_ready && (has_rows || says_empty) {
+            // Words such as "no results" may stand in until the rows arrive, or until hidden ones are shown.
+            let may_trust_words = !has_rows
+                && total.is_none()
+                && waiting.elapsed().as_millis() > 800
+                && self.session.nth(&parsed(&listing.rows)?, 0).await.is_none();
+            if is_ready && (has_rows || total == Some(0) || (may_trust_words && self.says_empty().await)) {
                 break (has_rows, total);
             }
             if !waiting.goes_on(self.session).await {
                 // An imported skill knows nothing about its pages, and a table may be there with no rows in it.
                 if self.skill.domains.is_none()
-                    || (total.is_none() && self.session.rows_under(&listing.headers).await.is_some())
+                    || (total.is_none()
+                        && (self.says_empty().await || self.session.rows_under(&listing.headers).await.is_some()))
                 {
                     break (false, None);
                 }
@@ -130,6 +133,12 @@ impl Player<'_> {
         }
         self.read.insert(listing.into, rows.into());
         Ok(())
+    }
+
+    /// Whether the page's main content says that there is nothing to list. Footers and menus say all sorts of things.
+    async fn says_empty(&mut self) -> bool {
+        let main = self.session.execute(&Command::Get { property: Property::Markdown, target: None }).await;
+        main.is_ok() && SAYS_EMPTY.is_match(&main.output)
     }
 
     async fn all_rows(&mut self, listing: &mut Listing, total: Option<u64>) -> Flow<Vec<Value>> {
