@@ -1,6 +1,6 @@
 //! Waits until an action's effects have landed.
 
-use autobrowse_core::outcome::Notice;
+use autobrowse_core::outcome::{Notice, Write};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -115,6 +115,11 @@ impl Session {
     pub(crate) async fn await_next_document(&self) {
         tokio::time::sleep(std::time::Duration::from_millis(5)).await;
         self.watch.idle().await;
+    }
+
+    /// Whether the write's reply is still to come.
+    pub fn awaits_reply(&self, write: &Write) -> bool {
+        write.status.is_none() && self.watch.state().network.is_unanswered(&write.method, &write.url)
     }
 
     /// Whether the page is loading, or waiting for a reply that a command caused.

@@ -25,6 +25,8 @@ use crate::{
 
 /// A worker's notice can be lost in an outage, so the result is also looked for this often.
 const POLL: Duration = Duration::from_secs(1);
+/// After an interrupt, how long a job that is writing is waited for.
+const WITHDRAWAL_LIMIT: Duration = Duration::from_secs(15);
 const NO_WORKER_NOTICE_POLLS: u32 = 10;
 
 pub struct Queue {
@@ -49,7 +51,14 @@ impl Executor for Queue {
                 }
             }
         };
-        async { self.rig.cancel.run_until_cancelled(work).await.unwrap_or(Err(HarnessError::Cancelled)) }.boxed()
+        let abandoned = async {
+            self.rig.cancel.cancelled().await;
+            tokio::time::sleep(WITHDRAWAL_LIMIT).await;
+        };
+        async {
+            tokio::select! { done = work => done, () = abandoned => Err(HarnessError::Cancelled) }
+        }
+        .boxed()
     }
 
     fn is_remote(&self) -> bool {
@@ -204,16 +213,22 @@ impl Queue {
     }
 
     /// Publishes the job and waits for its result. A job that is published twice still runs its writes once.
-    async fn submit(&self, ticket: &Ticket) -> Result<Receipt> {
+    async fn submit(&self, ticket: &Ticket) -> Result<Receipt, HarnessError> {
         let server = self.server().await?;
         let mut notices =
             patiently("be listened to", || server.client.subscribe(ticket::done_subject(&ticket.id))).await?;
-        let payload = serde_json::to_vec(ticket)?;
+        let payload = serde_json::to_vec(ticket).map_err(FleetError::from)?;
         patiently("take a job", async || server.jetstream.publish(JOBS, payload.clone().into()).await?.await).await?;
         for polls in 1.. {
             tokio::time::timeout(POLL, notices.next()).await.ok();
             if let Some(receipt) = self.receipt(&ticket.id).await? {
                 return Ok(receipt);
+            }
+            // Taking its claim withdraws a job, so that no worker writes for a command that has ended.
+            if self.rig.cancel.is_cancelled() && server.set_once(&ticket::claim_key(&ticket.id), b"withdrawn").await? {
+                let receipt = serde_json::to_vec(&Receipt::GivenUp).map_err(FleetError::from)?;
+                server.set_once(&ticket::result_key(&ticket.id), &receipt).await?;
+                return Err(HarnessError::Cancelled);
             }
             if polls == NO_WORKER_NOTICE_POLLS
                 && server.jobs.get_info().await.is_ok_and(|info| info.num_waiting + info.num_ack_pending == 0)

@@ -123,9 +123,13 @@ impl Worker {
                 message: format!("a worker cannot read the job: {error}"),
                 fault: Fault::Service,
             }),
-            Ok(ticket) => Some(self.run(ticket, cache, claim.clone()).await.unwrap_or_else(|error| Receipt::Refused {
-                message: format!("on a worker: {error}"),
-                fault: error.fault(),
+            Ok(ticket) => Some(self.run(ticket, cache, claim.clone()).await.unwrap_or_else(|error| {
+                // A refusal says that nothing was sent, and so invites another try.
+                if claim.is_held.load(Ordering::SeqCst) {
+                    self.rig.observer.progress("worker", Progress::Warning(error.to_string()));
+                    return Receipt::InDoubt;
+                }
+                Receipt::Refused { message: format!("on a worker: {error}"), fault: error.fault() }
             })),
         };
         // Whoever publishes a result holds the claim, so that no other delivery can write after it.

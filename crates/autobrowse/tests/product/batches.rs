@@ -112,3 +112,40 @@ fn after_a_kill_resume_finishes_the_rest_and_repeats_no_write() {
     written.sort_by_key(|name| name[1..].parse::<u32>().unwrap());
     assert_eq!(written, numbered_rows(10).lines().skip(1).collect::<Vec<_>>());
 }
+
+#[test]
+fn resume_refuses_results_that_a_spreadsheet_has_rewritten() {
+    let (project, site, _) = profile_skill();
+    project.write("rows.csv", numbered_rows(2));
+    for (out, from, to) in [("out.csv", ",", ";"), ("out.jsonl", "\"row\":1", "row:1")] {
+        let batch = format!("run job --inputs rows.csv --out {out} --jobs 1");
+        project.run(&batch).exits(0);
+        let edited = project.read(out).replace(from, to);
+        project.write(out, &edited).run(&format!("{batch} --resume")).exits(2).has("would lose results");
+        assert_eq!(project.read(out), edited);
+    }
+    assert_eq!(site.posted("/save", "name").len(), 4);
+}
+
+#[test]
+fn an_imported_skill_repeats_no_write_after_a_kill() {
+    let (project, site) = (
+        crate::project(),
+        autobrowse_testkit::Site::with("<form method=post action=/save><input name=name><button>Go</button></form>"),
+    );
+    site.reply("/save", Reply::html("Saved").after(3000));
+    let steps = json!([
+        { "action": "navigate_to_url", "url": site.url("/") },
+        { "action": "type", "selector": "input", "input_key": "name" },
+        { "action": "press_enter" },
+    ]);
+    project.write(
+        "s.json",
+        json!({ "name": "s", "description": "S.", "input": { "name": "string" }, "steps": steps }).to_string(),
+    );
+    let batch = project.write("rows.csv", numbered_rows(1)).start("run s.json --inputs rows.csv --out out.jsonl");
+    eventually("the write is sent", || !site.posted("/save", "name").is_empty());
+    drop(batch);
+    project.run("run s.json --inputs rows.csv --out out.jsonl --resume").exits(1);
+    assert_eq!((statuses(&project, "out.jsonl"), site.posted("/save", "name").len()), (vec!["1:in_doubt".into()], 1));
+}

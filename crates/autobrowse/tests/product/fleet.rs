@@ -86,6 +86,12 @@ fn a_lost_write_is_in_doubt_a_deadly_job_is_given_up_and_term_drains() {
     let nats = Nats::start(project(), &[]);
     let run = |name: &str| coordinator.start(&format!("run job --input name={name} {}", nats.queue()));
 
+    let mut withdrawn = run("withdrawn");
+    let is_queued = || nats.home.files("store").iter().any(|(_, content)| content.contains("\"withdrawn\""));
+    eventually("the job is in the queue", is_queued);
+    withdrawn.signal("INT");
+    withdrawn.wait().exits(130);
+
     site.reply("/save", Reply::html("<h1>Saved</h1>").after(1500));
     let (row, (mut worker, _machine)) = (run("drained"), nats.worker(project(), ""));
     eventually("the write is sent", || saved(&site) == 1);

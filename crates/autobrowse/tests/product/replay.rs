@@ -337,3 +337,34 @@ fn a_skill_can_be_called_by_the_agent_and_by_another_skill() {
     project.run(&format!("--workspace ../tmp run {} --input person=Jo", exported.display())).exits(0);
     assert_eq!(site.posted("/save", "name"), ["Alex Doe", "Alex Doe", "Jo"]);
 }
+
+#[test]
+fn a_sign_that_was_there_before_the_write_proves_nothing() {
+    let site = Site::start();
+    let page = |names: &str| format!("<h1>Names</h1><ul>{names}</ul><form method=post action=/>{FIELD}{SAVE}</form>");
+    site.route("/", move |received| match received.field("name").as_str() {
+        "" | "Taken" => Reply::html(page("<li>Added Taken<li>Added Twice")),
+        name => Reply::html(page(&format!("<li>Added Taken<li>Added Twice<li>Added {name}"))),
+    });
+    let provider = scripted(lines("fill label=Name {{name}}\nclick button=Save"), success);
+    let project = compiled(&provider, &task(&site, "checks:\n  - text: Added {{name}}", NAME));
+    ends(&run(&project, &["name=Twice"]), "ok", "");
+    ends(&run(&project, &["name=Taken"]), "in_doubt", "before the write too");
+}
+
+#[test]
+fn a_late_write_is_not_ok_until_the_site_has_taken_it() {
+    let page = |ms: u32| {
+        format!(
+            "{FIELD}<button onclick=\"out.textContent = 'Saved'; setTimeout(() => fetch('/save', {{ method: 'POST' }}), {ms})\">Save</button><p id=out>"
+        )
+    };
+    let site = Site::with(&page(0));
+    site.page("/save", "");
+    let project =
+        compiled(&scripted(lines("fill label=Name {{name}}\nclick button=Save"), success), &task(&site, SAVED, NAME));
+    site.page("/", &page(1500));
+    ends(&run(&project, &["name=Kim"]), "ok", "");
+    site.reply("/save", Reply::html("").status(500).after(500));
+    ends(&run(&project, &["name=Kim"]), "in_doubt", "500");
+}

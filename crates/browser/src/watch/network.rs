@@ -89,6 +89,10 @@ impl Network {
         self.requests.values().any(|request| request.tab == tab && request.limit.is_some() && !request.answered)
     }
 
+    pub fn is_unanswered(&self, method: &str, url: &str) -> bool {
+        self.requests.values().any(|request| !request.answered && request.method == method && request.url == url)
+    }
+
     pub(super) fn busy(&self, tab: u32) -> impl Iterator<Item = Busy> {
         self.requests.values().filter(move |request| request.tab == tab).filter_map(|request| {
             let until = request.silence.map_or(request.limit?, |silence| silence.min(request.limit.unwrap_or(silence)));

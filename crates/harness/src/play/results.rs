@@ -167,6 +167,11 @@ impl Results {
         kept.as_file().set_permissions(self.file.metadata()?.permissions())?;
         let mut writer = std::io::BufWriter::new(kept.as_file_mut());
         let earlier = BufReader::new(File::open(&self.path)?);
+        let edited = || {
+            std::io::Error::other(
+                "it is no longer as the batch wrote it, and resuming would lose results. Restore the original",
+            )
+        };
         let lines: Box<dyn Iterator<Item = Option<Earlier>>> = match &self.columns {
             Some((inputs, outputs)) => {
                 let named = |prefix: &str, names: &[String]| {
@@ -184,20 +189,38 @@ impl Results {
                 ]
                 .concat();
                 writer.write_all(&csv_line(&header))?;
-                let records = csv::Reader::from_reader(earlier).into_records();
+                let mut reader = csv::Reader::from_reader(earlier);
+                if !reader.headers().is_ok_and(|found| found.is_empty() || *found == header) {
+                    return Err(edited());
+                }
+                let records = reader.into_records();
                 Box::new(records.map(|record| {
                     record.ok().and_then(|record| {
                         Some((record[0].parse().ok()?, json!(&record[1]), !record[2].is_empty(), csv_line(&record)))
                     })
                 }))
             }
-            None => Box::new(earlier.split(b'\n').map(|line| {
-                let line = line.ok()?;
-                let result: RowResult = serde_json::from_slice(&line).ok()?;
-                Some((result.row?, json!(result.status), !result.writes.is_empty(), [line, vec![b'\n']].concat()))
-            })),
+            None => Box::new(
+                earlier.split(b'\n').filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty())).map(
+                    |line| {
+                        let line = line.ok()?;
+                        let result: RowResult = serde_json::from_slice(&line).ok()?;
+                        Some((
+                            result.row?,
+                            json!(result.status),
+                            !result.writes.is_empty(),
+                            [line, vec![b'\n']].concat(),
+                        ))
+                    },
+                ),
+            ),
         };
-        for (row, status, wrote, line) in lines.flatten() {
+        let mut lines = lines.peekable();
+        while let Some(read) = lines.next() {
+            // Only the last line can have been torn by a kill.
+            let Some((row, status, wrote, line)) = read else {
+                if lines.peek().is_none() && is_torn(&self.path)? { break } else { return Err(edited()) }
+            };
             let status = serde_json::from_value(status).unwrap_or(ReplayStatus::InDoubt);
             if status != ReplayStatus::Failed || wrote || self.claimed.contains(row) {
                 self.finished.insert(row);
@@ -264,4 +287,11 @@ fn csv_line<T: AsRef<[u8]>>(cells: impl IntoIterator<Item = T>) -> Vec<u8> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(cells).ok();
     writer.into_inner().unwrap_or_default()
+}
+
+fn is_torn(path: &Path) -> std::io::Result<bool> {
+    use std::io::{Read, Seek};
+    let (mut file, mut last) = (File::open(path)?, [0]);
+    file.seek(std::io::SeekFrom::End(-1)).and_then(|_| file.read_exact(&mut last))?;
+    Ok(last != *b"\n")
 }

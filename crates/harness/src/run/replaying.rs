@@ -101,7 +101,12 @@ impl Run {
         if outcome.held().is_none() {
             outcome.extend(self.session.execute(&Command::Snapshot(Default::default())).await.into_changes());
         }
-        outcome.output = format!("The skill {name} ended ok: {}", replayed.output);
+        outcome.output = match replayed.status {
+            ReplayStatus::Ok => format!("The skill {name} ended ok: {}", replayed.output),
+            _ => format!(
+                "The skill {name} stopped at its first write. Its later steps did not run: go on from the page."
+            ),
+        };
         outcome.error = replayed.reason.filter(|_| outcome.held().is_none()).map(|reason| match replayed.status {
             ReplayStatus::InDoubt => format!(
                 "the skill sent a write and cannot tell whether it took effect ({reason}). Do not send it again."

@@ -85,9 +85,13 @@ impl Player<'_> {
                 }
                 unmet => unmet,
             };
-            let Some(unmet) = unmet else { break };
+            // A page may show a change before the site has accepted it.
+            let unanswered = self.effects.writes.iter().find(|write| self.session.awaits_reply(write));
+            let unanswered = unanswered.map(|write| format!("{write} was sent, and no reply came"));
+            let is_answered = unanswered.is_none();
+            let Some(unmet) = unanswered.or(unmet) else { break };
             let goes_on = waiting.goes_on(self.session).await;
-            if !goes_on && !self.is_last_action(index) && self.is_reworded(index, before).await {
+            if !goes_on && is_answered && !self.is_last_action(index) && self.is_reworded(index, before).await {
                 break;
             }
             if !goes_on || waiting.elapsed().as_millis() > 1000 {
@@ -97,6 +101,7 @@ impl Player<'_> {
                 return Err(Halt::Failed(unmet));
             }
         }
+        self.take_late_effects();
         self.require_accepted().await?;
         // After the last write, only the final condition lifts the doubt.
         self.is_in_doubt &= self.is_last_write(index) && !self.result.writes.is_empty();

@@ -1,6 +1,7 @@
 //! Replays a skill. Each step finds its element, acts through the executor, and waits for its condition.
 
 mod conditions;
+mod evidence;
 mod find;
 mod reading;
 mod sign_in;
@@ -107,6 +108,8 @@ struct Player<'a> {
     rehearses: bool,
     /// A write was sent, and has been neither confirmed nor refused.
     is_in_doubt: bool,
+    /// How often the sign of success showed before the last write, if it did.
+    stale_signs: Option<usize>,
     /// What the running step has brought about.
     effects: Outcome,
     open_dialog: Option<String>,
@@ -137,6 +140,7 @@ fn replay_at_depth<'a>(
             read: HashMap::new(),
             rehearses: writes == Writes::Hold,
             is_in_doubt: false,
+            stale_signs: None,
             effects: Outcome::default(),
             open_dialog: None,
             depth,
@@ -162,6 +166,7 @@ impl Player<'_> {
         self.await_done().await?;
         let output = self.output(&self.skill.output.clone())?;
         self.require_checks(&output).await?;
+        self.require_new_sign().await?;
         Ok(output)
     }
 

@@ -32,6 +32,9 @@ impl Player<'_> {
             _ => {}
         }
         let before = if step.then.text.is_some() { self.session.lines().await.unwrap_or_default() } else { Vec::new() };
+        if !step.writes.is_empty() && !self.rehearses && self.is_last_action(index) {
+            self.stale_signs = self.signs_before_write().await;
+        }
         self.effects = Default::default();
         self.act(index, &step).await?;
         if self.effects.held().is_some() {
@@ -41,7 +44,11 @@ impl Player<'_> {
     }
 
     async fn act(&mut self, index: usize, step: &Step) -> Flow {
-        let mut is_claimed = step.writes.is_empty() || self.rehearses;
+        // An imported skill does not say which of its steps write.
+        let is_input = step.target.is_some()
+            || matches!(&step.action, Action::Command { command } if command.starts_with("press"));
+        let may_write = !step.writes.is_empty() || (self.skill.domains.is_none() && is_input);
+        let mut is_claimed = !may_write || self.rehearses;
         // Each attempt but the last ended before any input was sent.
         for attempts_left in (0..3).rev() {
             let target = self.find(index).await?;
