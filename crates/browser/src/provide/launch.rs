@@ -33,8 +33,9 @@ const FLAGS: &[&str] = &[
     "--disable-component-extensions-with-background-pages",
     "--disable-breakpad",
     "--disable-dev-shm-usage",
+    // A spare renderer belongs to one context, and so is wasted on every run.
     "--disable-features=Translate,MediaRouter,OptimizationHints,PaintHolding,RenderDocument,BackForwardCache,\
-     WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton",
+     WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess",
     // Tabs that are out of sight must run at full speed.
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
