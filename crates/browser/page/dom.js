@@ -104,11 +104,11 @@ function isShown(element) {
 }
 
 /** Whether a style hides the element and all in it from the eye. @param {Element} element @param {CSSStyleDeclaration} style */
-function isConcealed(element, style) {
+function isConcealed(element, style, display = style.display) {
   if (style.opacity === "0") return true;
   const position = style.position;
   const floats = position === "absolute" || position === "fixed";
-  const clips = style.overflow !== "visible" && style.display !== "inline" && style.display !== "contents";
+  const clips = display !== "inline" && display !== "contents" && style.overflow !== "visible";
   if ((!floats && !clips) || element === document.body || element === document.documentElement) return false;
   const box = element.getBoundingClientRect();
   if ((clips || style.clip !== "auto") && (box.width <= 1 || box.height <= 1)) return true;
@@ -130,13 +130,26 @@ function isLegible(element, style, usualColor) {
   const color = style.color;
   if (color === usualColor || element instanceof SVGElement) return true;
   if (/^rgba\(.*, 0\)$/.test(color)) return style.backgroundClip === "text";
-  for (let outer = /** @type {Element | null} */ (element); outer; outer = parentOf(outer)) {
-    const behind = getComputedStyle(outer);
-    if (behind.backgroundColor !== "rgba(0, 0, 0, 0)") return behind.backgroundColor !== color || behind.backgroundImage !== "none";
-    // Positioned text may lie over a picture that is no ancestor of it.
-    if (behind.backgroundImage !== "none" || behind.position !== "static") return true;
-  }
-  return color !== "rgb(255, 255, 255)" || matchMedia("(prefers-color-scheme: dark)").matches;
+  return color !== backdropOf(element);
+}
+
+/** Holds for one call from outside, since styles may change between two. @type {Map<Element, string> | null} */
+let backdrops = null;
+
+/** The plain colour behind an element, or "" if there may be a picture. @param {Element | null} element @returns {string} */
+function backdropOf(element) {
+  if (!element) return matchMedia("(prefers-color-scheme: dark)").matches ? "" : "rgb(255, 255, 255)";
+  if (!backdrops) queueMicrotask(() => (backdrops = null));
+  const known = (backdrops ??= new Map()).get(element);
+  if (known !== undefined) return known;
+  const style = getComputedStyle(element);
+  const color = style.backgroundColor;
+  const isClear = color === "rgba(0, 0, 0, 0)";
+  // Positioned text may lie over a picture that is no ancestor of it.
+  const mayBePicture = style.backgroundImage !== "none" || (isClear && style.position !== "static");
+  const backdrop = mayBePicture ? "" : isClear ? backdropOf(parentOf(element)) : color;
+  backdrops.set(element, backdrop);
+  return backdrop;
 }
 
 /** @param {Element} element */

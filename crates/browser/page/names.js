@@ -27,7 +27,7 @@ const passwords = new WeakSet();
 /** @param {Element} element @returns {string} */
 function ownRole(element) {
   const declared = element.getAttribute("role")?.split(" ")[0];
-  if (declared && declared !== "presentation" && declared !== "none") return declared;
+  if (declared && declared !== "presentation" && declared !== "none" && !declared.startsWith("doc-")) return declared;
   const tag = element.localName;
   if (tag === "a") return element.hasAttribute("href") ? "link" : "";
   if (tag === "input") return INPUT_ROLES[/** @type {HTMLInputElement} */ (element).type] ?? "textbox";

@@ -82,7 +82,7 @@ class Walk {
     const role = ownRole(element);
     // A transparent checkbox or file input often lies over its own picture.
     const isOverlay = (tag === "input" || tag === "select") && !standInFor(element) && isShown(element) && !labelsOf(element).some(isVisible);
-    if (isConcealed(element, style) && !(isOverlay && style.opacity === "0" && role !== "textbox")) return;
+    if (isConcealed(element, style, display) && !(isOverlay && style.opacity === "0" && role !== "textbox")) return;
     const isBlock = !display.startsWith("inline") && display !== "contents";
     if (isBlock) this.flush();
     else if (display !== "inline") this.add(" ", element);
@@ -90,7 +90,7 @@ class Walk {
     if (tag === "iframe" || tag === "frame") this.frame(element);
     else if (WIDGETS.has(role) && (role !== "listbox" || tag === "select")) this.control(element, role, style, context);
     else if (role === "canvas" && isShown(element)) this.add(` ${this.mark(element, role)} `, element);
-    else this.container(element, role, style, context);
+    else this.container(element, role, style, context, display === "inline");
 
     if (isBlock) this.flush();
     else if (display !== "inline") this.add(" ", element);
@@ -119,24 +119,27 @@ class Walk {
     if (isNamedOtherwise || element.firstElementChild) this.children(element, style, { muted: context.muted || !isNamedOtherwise, pointer: true });
   }
 
-  /** @param {Element} element @param {string} role @param {CSSStyleDeclaration} style @param {Context} context */
-  container(element, role, style, context) {
+  /** @param {Element} element @param {string} role @param {CSSStyleDeclaration} style @param {Context} context @param {boolean} isInline */
+  container(element, role, style, context, isInline) {
     if (element instanceof HTMLLabelElement && element.control) return this.label(element, element.control, style, context);
-    const pointer = style.cursor === "pointer" && !LISTS.has(element.localName);
-    const isDraggable = element.getAttribute("draggable") === "true" || (/^(move|grab)$/.test(style.cursor) && !context.pointer);
+    // Each read of a computed style costs, and this runs for every element.
+    const cursor = style.cursor;
+    const grabs = cursor === "move" || cursor === "grab";
+    const pointer = cursor === "pointer" && !LISTS.has(element.localName);
+    const isDraggable = element.getAttribute("draggable") === "true" || (grabs && !context.pointer);
     const isInviting = isDraggable || (pointer && !context.pointer);
     const mayClick = isInviting || ((listening.has(element) || (!element.firstChild && element.getAttribute("tabindex") === "0")) && !LISTS.has(element.localName) && !context.muted);
-    const inner = { muted: context.muted, pointer: pointer || /^(move|grab)$/.test(style.cursor) };
+    const inner = { muted: context.muted, pointer: pointer || grabs };
     const level = role === "heading" ? Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2 : 0;
     const announcement = level ? "#".repeat(Math.min(level, 6)) : /^(alert|dialog|alertdialog)$/.test(role) ? `${role}:` : "";
     if (announcement) this.flush();
     const before = { lines: this.lines.length, line: this.line, controls: this.controls };
 
     if (role === "img" && !context.muted && !mayClick) this.picture(element);
-    if (style.overflowY !== "visible" && element !== document.documentElement && scrolls(element)) this.pane(element);
+    if (!isInline && style.overflowY !== "visible" && element !== document.documentElement && scrolls(element)) this.pane(element);
 
     if (role === "row") this.row(element, inner);
-    else this.children(element, style, inner);
+    else if (isInline || style.contentVisibility !== "hidden") this.children(element, style, inner);
     if (mayClick && style.visibility === "visible" && !announcement.endsWith(":")) this.clickable(element, isDraggable ? "draggable" : "clickable", isInviting, before);
     if (announcement) this.prefix(before.lines, announcement);
   }
@@ -177,7 +180,6 @@ class Walk {
       possibleHosts.push(element);
     }
     const isClosed = element.localName === "details" && !element.hasAttribute("open");
-    if (style.contentVisibility === "hidden") return;
     /** @type {boolean | undefined} */
     let legible;
     for (const child of childrenOf(element)) {

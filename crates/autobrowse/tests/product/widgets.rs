@@ -112,3 +112,8 @@ fn a_suggestion_is_chosen_by_its_code() {
     project.refused("select #from port");
     project.browse("select #from SHV").has("Selected \"Shreveport, LA (SHV)\"");
 }
+
+#[test]
+fn a_footnote_is_a_link() {
+    opened("<p>As said<a role=doc-noteref href=#note>[1]</a>").2.has("link \"[1]\" @e");
+}
