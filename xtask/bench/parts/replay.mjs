@@ -1,0 +1,41 @@
+import { confirmHas, contest, OURS } from "../contest.mjs";
+import { onBothBrowsers } from "../peers.mjs";
+import { Product } from "../product.mjs";
+import { repeats } from "../settings.mjs";
+import { referenceFor } from "../site.mjs";
+import { comparisonRows, comparisonTable } from "../table.mjs";
+import { FLOW, flowSteps } from "../tasks.mjs";
+
+/** Not the name that the skill was trained with. */
+const NAME = "Alexis";
+/** @type {Record<string, import("../table.mjs").Goal>} */
+const GOALS = { "agent-browser batch": { full: 2, same: 1.5 }, "Playwright script": { full: 3, same: 2 } };
+
+/** @param {import("../site.mjs").Site} site */
+export async function replay(site) {
+  const product = await new Product().train(FLOW, site);
+  const url = site.url(FLOW.path);
+  const steps = flowSteps(NAME).map(([action, ...words]) => [action, ...words.map((word) => `"${word}"`)].join(" "));
+  const batch = ["batch", "--bail", `open ${url}`, ...steps, "get text #reference", "close"];
+
+  /** @param {() => Promise<{ms: number, stdout: string}>} run */
+  async function confirmed(run) {
+    const { ms, stdout } = await site.confirming([NAME], run);
+    confirmHas(stdout, referenceFor(NAME));
+    return { ms };
+  }
+
+  const results = await contest(
+    [
+      { name: OURS, trial: () => confirmed(() => product.command("run", "job", "--input", `${FLOW.input}=${NAME}`)) },
+      ...onBothBrowsers("agent-browser batch", (peer) => confirmed(() => peer.agentBrowser(batch))),
+      ...onBothBrowsers("Playwright script", (peer) =>
+        confirmed(() => peer.run(process.execPath, peer.playwrightArguments({ url, contexts: 1, names: [NAME] }))),
+      ),
+    ],
+    repeats,
+  );
+  return `The flow with no model, from no browser to none. 300 ms of each figure is the site's. Medians of ${repeats}.
+
+${comparisonTable(comparisonRows("ms", results, "ms", (peer) => GOALS[peer]))}`;
+}
