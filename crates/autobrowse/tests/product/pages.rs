@@ -152,7 +152,7 @@ fn a_huge_page_is_capped_and_all_of_it_is_reachable() {
     assert!(shown.stdout.chars().count() <= 12_100, "{}", shown.stdout.chars().count());
     shown
         .has("行1 | 東京都港区の住所 | button \"Open\" @e")
-        .has("of 5002 not shown; ## The end (line 5002)")
+        .has("of 5002 not shown]\n## The end")
         .has("snapshot --filter");
     let last = project.browse("snapshot --filter 行5000").ref_after("行5000");
     project.browse(&format!("click {last}"));
