@@ -55,11 +55,11 @@ export class Peer extends Sandbox {
 
   /**
    * Node's arguments for the Playwright script.
-   * @param {Omit<import("./playwright-script.mjs").Job, "library" | "executablePath">} job
+   * @param {Omit<import("./playwright-script.mjs").Job, "playwrightPath" | "executablePath">} job
    */
   playwrightArguments(job) {
-    const library = join(peerModules, "playwright-core");
-    return [PLAYWRIGHT_SCRIPT, JSON.stringify({ ...job, library, executablePath: this.executable })];
+    const playwrightPath = join(peerModules, "playwright-core");
+    return [PLAYWRIGHT_SCRIPT, JSON.stringify({ ...job, playwrightPath, executablePath: this.executable })];
   }
 }
 

@@ -5,7 +5,7 @@ import { flowSteps } from "./tasks.mjs";
 
 /**
  * @typedef {object} Job
- * @property {string} library
+ * @property {string} playwrightPath
  * @property {string} executablePath
  * @property {string} url
  * @property {number} contexts How many are open at once.
@@ -15,7 +15,7 @@ import { flowSteps } from "./tasks.mjs";
 
 /** @type {Job} */
 const job = JSON.parse(process.argv[2]);
-const { chromium } = createRequire(import.meta.url)(job.library);
+const { chromium } = createRequire(import.meta.url)(job.playwrightPath);
 const browser = await chromium.launch({ executablePath: job.executablePath });
 
 /** @param {any} page @param {string} name */
