@@ -117,11 +117,11 @@ function profile(element) {
   return { ref: refFor(element, name), role, name, traits: traitsOf(element), row: cells, choice: isChoice(element, role) };
 }
 
-/** @param {number} ref @param {boolean} fully with locators and neighbours, which take a search of the page */
-function describe(ref, fully) {
+/** @param {number} ref @param {"brief" | "full"} detail "full" adds locators and neighbours, which take a search of the page */
+function describe(ref, detail) {
   const element = elementOf(ref);
   const described = profile(element);
-  if (!fully) return { element: described, queries: [] };
+  if (detail === "brief") return { element: described, queries: [] };
   const { role, name, row } = described;
   const peers = described.choice ? [] : withRole(role).filter((other) => other !== element && isShown(other));
   const others = [...new Set(peers.slice(0, 24).map((other) => nameOf(other)))];

@@ -5,16 +5,14 @@ const PICKED_TYPES = new Map(Object.entries({
   color: "#336699", range: "a number within its range and steps",
 }));
 
-/** The field that a target stands for: itself, its label's, or the only one inside it. @param {number} ref @param {string} selector */
-function fieldRef(ref, selector) {
-  const element = elementOf(ref);
+/** The field that a target stands for: itself, its label's, or the only one inside it. @param {Element} element @param {string} selector */
+function fieldOf(element, selector) {
   const standIn = standInFor(element);
-  if (standIn?.matches(selector)) return refFor(standIn);
-  if (element.matches(selector)) return ref;
+  if (standIn?.matches(selector)) return standIn;
+  if (element.matches(selector)) return element;
   const labelled = element.closest("label")?.control;
   const inside = queryAll(selector, element);
-  const field = labelled?.matches(selector) ? labelled : inside.length === 1 ? inside[0] : null;
-  return field ? refFor(field) : ref;
+  return labelled?.matches(selector) ? labelled : inside.length === 1 ? inside[0] : element;
 }
 
 /** @param {Element} element @returns {element is HTMLInputElement | HTMLTextAreaElement} */
@@ -90,9 +88,15 @@ function insertSecret(ref, value) {
   if (beginFill(ref, value) === "selected") document.execCommand("insertText", false, value);
 }
 
-/** @param {number} ref */
-function fieldValue(ref) {
-  return rawValue(elementOf(ref));
+/** What a field holds now. @param {number} ref */
+function fieldState(ref) {
+  const element = elementOf(ref);
+  return {
+    value: rawValue(element),
+    checked: checkedState(element),
+    isRadio: /radio/.test(ownRole(element)),
+    offersChoices: element.matches("[role=combobox][aria-expanded=true]"),
+  };
 }
 
 /** @param {number} ref @returns {string | null} what the focused field holds; null if it takes keys but no text */
@@ -107,17 +111,6 @@ function beginTyping(ref) {
 function isKeyCatcher(ref) {
   const field = elementOf(ref);
   return !isVisible(field) || field.getBoundingClientRect().width < 5;
-}
-
-/** @param {number} ref */
-function holdsPassword(ref) {
-  return isPassword(elementOf(ref));
-}
-
-/** @param {number} ref */
-function checkState(ref) {
-  const element = elementOf(ref);
-  return { state: checkedState(element), isRadio: /radio/.test(ownRole(element)) };
 }
 
 /** @param {string[]} labels */
@@ -193,11 +186,6 @@ function searchField(ref) {
 function otherChoices(ref, wanted) {
   const chosen = offered(elementOf(ref), wanted[0]).filter((option) => option.matches("[aria-multiselectable=true] [aria-selected=true]"));
   return chosen.filter((option) => !wanted.map(folded).includes(folded(nameOf(option)))).map((option) => refFor(option));
-}
-
-/** @param {number} ref */
-function offersChoices(ref) {
-  return elementOf(ref).matches("[role=combobox][aria-expanded=true]");
 }
 
 /** @param {number} ref @param {string} wanted */

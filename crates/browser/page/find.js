@@ -87,16 +87,25 @@ function preferred(query) {
   return [seen, shown, all].find((elements) => elements.length) ?? [];
 }
 
-/** @param {Query} query */
-function locate(query) {
+/**
+ * The first matches. A sole match also comes as the subject of an action, which saves that action further calls.
+ * @param {Query} query
+ * @param {{field: string | null, detail: "brief" | "full" | null}} need the kind of field wanted, and how to describe it
+ */
+function locate(query, { field, detail }) {
   const found = preferred(query);
-  const listed = found.slice(0, 8).map((element) => {
+  const entry = (/** @type {Element} */ element) => {
     const row = found.length > 1 ? rowOf(element) : null;
     const place = row && cellsOf(row, element, 1)[0];
-    const ref = query.ref ?? refFor(element);
-    return { ref, shown: isPresented(element), brief: brief(element) + ` @e${ref}` + (place ? ` in row ${JSON.stringify(place)}` : "") };
-  });
-  return { count: found.length, listed };
+    const ref = query.ref !== undefined && element === found[0] ? query.ref : refFor(element);
+    const where = place ? ` in row ${JSON.stringify(place)}` : "";
+    return { ref, shown: isPresented(element), isPassword: isPassword(element), brief: `${brief(element)} @e${ref}${where}` };
+  };
+  const listed = found.slice(0, 8).map(entry);
+  if (found.length !== 1) return { count: found.length, listed, subject: null };
+  const element = field ? fieldOf(found[0], field) : found[0];
+  const subject = element === found[0] ? listed[0] : entry(element);
+  return { count: 1, listed, subject: { ...subject, described: detail && describe(subject.ref, detail) } };
 }
 
 /** Controls with a name like the one that was not found. @param {string} name */

@@ -45,13 +45,17 @@ function listen() {
 // A popup's first page inherits the listeners of its blank one, and those would wrap its nodes in a dead context.
 if (location.href !== "about:blank") listen();
 
+/** @type {MessageChannel | undefined} */
+let hops;
+/** @type {((value?: unknown) => void)[]} */
+const hopping = [];
+
 /** Lets the tasks that are already queued run. @returns {Promise<unknown>} */
 function hop() {
-  const { port1, port2 } = new MessageChannel();
-  return new Promise((resolve) => {
-    port1.onmessage = () => resolve(port1.close());
-    port2.postMessage(0);
-  });
+  hops ??= new MessageChannel();
+  hops.port1.onmessage ??= () => hopping.shift()?.();
+  hops.port2.postMessage(0);
+  return new Promise((resolve) => hopping.push(resolve));
 }
 
 /** @param {number} ms */
@@ -76,8 +80,12 @@ function hasTimers() {
   return !dispatchEvent(new Event("autobrowse:timers", { cancelable: true }));
 }
 
-/** Resolves once short timers, brief animations and the changes they make are over. @param {boolean} afterRequests */
-async function settled(afterRequests) {
+/**
+ * Resolves once short timers, brief animations and the changes they make are over.
+ * @param {boolean} afterRequests
+ * @param {number | null} ref a field to read back then
+ */
+async function settled(afterRequests, ref) {
   const started = performance.now();
   const isBrief = (/** @type {Animation} */ { effect }) =>
     Number(effect?.getComputedTiming().endTime) <= 700 && /\S/.test(/** @type {KeyframeEffect} */ (effect).target?.textContent ?? "") && !(/** @type {KeyframeEffect} */ (effect).pseudoElement);
@@ -90,7 +98,8 @@ async function settled(afterRequests) {
     if (hasTimers() || motions().some(isBrief)) await pause(4);
     else if (changeCount === before || ++busyHops > 20) break;
   }
-  const result = { refusals: refusals.splice(0), expectsDownload };
+  const field = ref !== null && refs.get(ref)?.element.deref()?.isConnected ? fieldState(ref) : null;
+  const result = { refusals: refusals.splice(0), expectsDownload, field };
   expectsDownload = false;
   return result;
 }

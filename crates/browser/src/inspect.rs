@@ -155,7 +155,7 @@ impl Session {
 
     /// Whether any match of the target is on the page for a person.
     pub async fn shows(&mut self, target: &Target) -> bool {
-        self.matches(target).await.is_ok_and(|(handles, _)| handles.iter().any(|handle| handle.shown))
+        self.matches(target).await.is_ok_and(|found| found.handles.iter().any(|handle| handle.shown))
     }
 
     /// Takes over a sign-in that another session made.

@@ -9,6 +9,7 @@ mod cdp;
 mod error;
 mod inspect;
 mod observe;
+mod patience;
 mod provide;
 mod resolve;
 mod session;
@@ -19,6 +20,7 @@ mod world;
 
 pub use error::{BrowserError, CommandError, Obstacle};
 pub use inspect::{Candidate, Pager, Search, StorageState};
+pub use patience::Patience;
 pub use provide::{Browsers, Cloud, CloudKind, CloudProfile, Launch, Provider, find_executable, obtain_executable};
 pub use session::{Downloads, Options, Session};
 pub use watch::gate::{Release, Writes};

@@ -21,7 +21,7 @@ use crate::{
 const FRAME_MARK: char = '\u{1}';
 const POINTER_EVENTS: &[&str] = &["click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"];
 /// A frame that takes longer is reported as unreadable, so that one stuck advertisement does not hide the page.
-const FRAME_LIMIT: std::time::Duration = std::time::Duration::from_secs(3);
+pub(crate) const FRAME_LIMIT: std::time::Duration = std::time::Duration::from_secs(3);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -3,21 +3,17 @@
 use std::time::Duration;
 
 use autobrowse_core::{element::Element, policy::Harmless, target::Target};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use crate::{
     error::{CommandError, Obstacle, Result},
+    observe::FRAME_LIMIT,
+    patience::Patience,
     session::Session,
     watch::gate::Cause,
     world::World,
 };
-
-/// How long a missing or unready target is waited for on a quiet page, and on one that is waiting for its server.
-const PATIENCE: Duration = Duration::from_millis(1500);
-const PATIENCE_WHILE_BUSY: Duration = Duration::from_secs(10);
-const FRAME_LIMIT: Duration = Duration::from_secs(3);
 
 /// An element that was found.
 #[derive(Clone, Debug)]
@@ -27,6 +23,44 @@ pub(crate) struct Handle {
     /// Role, name and ref, for messages.
     pub brief: String,
     pub shown: bool,
+    pub is_password: bool,
+    /// Present if it came with the search.
+    pub described: Option<Described>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct Described {
+    element: Element,
+    queries: Vec<Target>,
+}
+
+/// What a command needs of its target.
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Need {
+    /// CSS for the kind of field wanted. The target may then be its label, or something around it.
+    pub field: Option<&'static str>,
+    /// Whether a hidden element will do at once, rather than being waited for.
+    #[serde(skip)]
+    pub may_be_hidden: bool,
+    /// How the element is to be described; see [`Session::detail`].
+    pub detail: Option<&'static str>,
+}
+
+impl Need {
+    pub const HIDDEN_TOO: Self = Self { field: None, may_be_hidden: true, detail: None };
+
+    pub fn field(selector: &'static str) -> Self {
+        Self { field: Some(selector), ..Self::default() }
+    }
+}
+
+/// What a target matches: those that are shown, or else all.
+pub(crate) struct Matches {
+    /// The first few.
+    pub handles: Vec<Handle>,
+    pub count: usize,
+    /// What a sole match stands for.
+    subject: Option<Handle>,
 }
 
 impl std::fmt::Display for Handle {
@@ -39,45 +73,24 @@ impl std::fmt::Display for Handle {
 struct Located {
     count: usize,
     listed: Vec<Listed>,
+    subject: Option<Listed>,
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Listed {
     #[serde(rename = "ref")]
     reference: u32,
     shown: bool,
     brief: String,
+    is_password: bool,
+    described: Option<Described>,
 }
 
-/// Spaces out the attempts of one readiness check. Nothing that was sent is ever attempted again.
-pub(crate) struct Patience {
-    started: Instant,
-    limit: Duration,
-    pause: Duration,
-}
-
-impl Patience {
-    pub fn new() -> Self {
-        Self::at_least(PATIENCE)
-    }
-
-    pub fn at_least(limit: Duration) -> Self {
-        Self { started: Instant::now(), limit, pause: Duration::from_millis(5) }
-    }
-
-    pub async fn pause(&mut self) {
-        tokio::time::sleep(self.pause).await;
-        self.pause = (self.pause * 2).min(Duration::from_millis(50));
-    }
-
-    /// Pauses, and returns whether another attempt is worth making.
-    pub async fn lasts(&mut self, session: &Session) -> bool {
-        let limit = if session.is_busy() { PATIENCE_WHILE_BUSY } else { self.limit };
-        let lasts = self.started.elapsed() < limit;
-        if lasts {
-            self.pause().await;
-        }
-        lasts
+impl Listed {
+    fn in_world(self, world: &World) -> Handle {
+        let Self { reference, shown, brief, is_password, described } = self;
+        Handle { world: world.clone(), reference, brief, shown, is_password, described }
     }
 }
 
@@ -103,31 +116,32 @@ impl Session {
         Ok(results)
     }
 
-    /// What the target matches now, and how many: those that are shown, or else all.
-    pub(crate) async fn matches(&mut self, target: &Target) -> Result<(Vec<Handle>, usize)> {
+    pub(crate) async fn matches(&mut self, target: &Target) -> Result<Matches> {
+        self.matches_for(target, Need::default()).await
+    }
+
+    async fn matches_for(&mut self, target: &Target, need: Need) -> Result<Matches> {
+        let arguments = json!([target, need]);
         let mut located: Vec<(World, Located)> = match *target {
             Target::Ref(reference) => {
                 let world = self.world_of_ref(reference).await?;
-                let found = self.page(&world, "locate", json!([target])).await;
+                let found = self.page(&world, "locate", arguments).await;
                 found.map(|found| vec![(world, found)])
             }
-            _ => self.in_frames("locate", json!([target])).await,
+            _ => self.in_frames("locate", arguments).await,
         }
         .map_err(|error| error.about(target))?;
         let has_shown = |(_, found): &(World, Located)| found.listed.iter().any(|listed| listed.shown);
         if located.iter().any(has_shown) {
             located.retain(has_shown);
         }
-        let count = located.iter().map(|(_, found)| found.count).sum();
-        let handles = located.into_iter().flat_map(|(world, found)| {
-            found.listed.into_iter().map(move |Listed { reference, shown, brief }| Handle {
-                world: world.clone(),
-                reference,
-                brief,
-                shown,
-            })
-        });
-        Ok((handles.collect(), count))
+        let mut matches = Matches { handles: Vec::new(), count: 0, subject: None };
+        for (world, Located { count, listed, subject }) in located {
+            matches.count += count;
+            matches.handles.extend(listed.into_iter().map(|listed| listed.in_world(&world)));
+            matches.subject = matches.subject.or(subject.map(|subject| subject.in_world(&world)));
+        }
+        Ok(matches)
     }
 
     async fn world_of_ref(&mut self, reference: u32) -> Result<World> {
@@ -151,24 +165,26 @@ impl Session {
         })
     }
 
-    /// Waits briefly for the one element that the target names.
-    pub(crate) async fn resolve(&mut self, target: &Target) -> Result<Handle> {
-        self.resolve_as(target, true).await
+    /// Finds the element that a command acts on, and records it.
+    pub(crate) async fn take(&mut self, target: &Target, need: Need) -> Result<Handle> {
+        let handle = self.resolve(target, Need { detail: self.detail(), ..need }).await?;
+        self.involve(&handle).await?;
+        Ok(handle)
     }
 
-    /// Like [`Self::resolve`]; without `waits_until_shown`, a hidden element is returned at once.
-    pub(crate) async fn resolve_as(&mut self, target: &Target, waits_until_shown: bool) -> Result<Handle> {
-        let mut patience = Patience::new();
+    /// Waits briefly for the one element that the target names.
+    pub(crate) async fn resolve(&mut self, target: &Target, need: Need) -> Result<Handle> {
+        let mut patience = Patience::brief();
         let mut has_walked = false;
         loop {
-            let (mut handles, count) = self.matches(target).await?;
-            let is_settled = handles.first().is_some_and(|first| first.shown || !waits_until_shown);
+            let Matches { handles, count, subject } = self.matches_for(target, need).await?;
+            let is_settled = handles.first().is_some_and(|first| first.shown || need.may_be_hidden);
             if !is_settled && !std::mem::replace(&mut has_walked, true) {
                 self.discover().await;
             } else if is_settled || !patience.lasts(self).await {
-                return match count {
-                    0 => Err(self.not_found(target).await),
-                    1 => Ok(handles.remove(0)),
+                return match (count, subject) {
+                    (0, _) => Err(self.not_found(target).await),
+                    (1, Some(subject)) => Ok(subject),
                     _ => {
                         let listed = handles
                             .iter()
@@ -215,7 +231,7 @@ impl Session {
         function: &str,
         more: Value,
     ) -> Result<T> {
-        let mut patience = Patience::new();
+        let mut patience = Patience::brief();
         loop {
             match self.on(handle, function, more.clone()).await {
                 Err(CommandError::Obstacle { obstacle, .. })
@@ -236,26 +252,19 @@ impl Session {
         self.page(&handle.world, function, arguments.collect()).await.map_err(|error| error.about(handle))
     }
 
-    /// The field that an element stands for: itself, its label's, or the only one inside it.
-    pub(crate) async fn field_of(&mut self, handle: Handle, selector: &str) -> Result<Handle> {
-        match self.on(&handle, "fieldRef", json!([selector])).await? {
-            reference if reference == handle.reference => Ok(handle),
-            reference => self.resolve_as(&Target::Ref(reference), false).await,
-        }
+    /// Policy needs an element's traits, and a trace its locators too.
+    fn detail(&self) -> Option<&'static str> {
+        self.options.is_guarded.then_some(if self.options.records { "full" } else { "brief" })
     }
 
     /// Records the element that a command acts on, and settles what the requests that follow count as.
-    pub(crate) async fn involve(&mut self, handle: &Handle) -> Result<Element> {
-        #[derive(Deserialize)]
-        struct Described {
-            element: Element,
-            queries: Vec<Target>,
-        }
+    pub(crate) async fn involve(&mut self, handle: &Handle) -> Result<()> {
         self.acted_in = Some(handle.world.clone());
-        if !self.options.is_guarded {
-            return Ok(Element::default());
-        }
-        let Described { mut element, queries } = self.on(handle, "describe", json!([self.options.records])).await?;
+        let Described { mut element, queries } = match (handle.described.clone(), self.detail()) {
+            (Some(described), _) => described,
+            (None, Some(detail)) => self.on(handle, "describe", json!([detail])).await?,
+            (None, None) => return Ok(()),
+        };
         element.locators = queries.iter().map(Target::to_string).collect();
         self.cause = if element.trait_of("signin").is_some() { Cause::SignIn } else { Cause::Input };
         for harmless in self.options.harmless.clone() {
@@ -263,12 +272,12 @@ impl Session {
                 && self
                     .matches(&target)
                     .await
-                    .is_ok_and(|(found, _)| found.iter().any(|other| other.reference == handle.reference))
+                    .is_ok_and(|found| found.handles.iter().any(|other| other.reference == handle.reference))
             {
                 self.cause = Cause::None;
             }
         }
-        self.outcome.elements.push(element.clone());
-        Ok(element)
+        self.outcome.elements.push(element);
+        Ok(())
     }
 }

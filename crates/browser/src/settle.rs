@@ -6,6 +6,7 @@ use serde_json::json;
 
 use crate::{
     error::{CommandError, Result},
+    resolve::Handle,
     session::Session,
     watch::{State, frames::Phase},
     world::World,
@@ -19,6 +20,19 @@ const MAX_ROUNDS: usize = 12;
 struct Settled {
     refusals: Vec<Refusal>,
     expects_download: bool,
+    field: Option<Field>,
+}
+
+/// What a field holds.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Field {
+    pub value: String,
+    /// True, false, "mixed", or null if it cannot be checked.
+    pub checked: serde_json::Value,
+    pub is_radio: bool,
+    /// Whether its list of options is open.
+    pub offers_choices: bool,
 }
 
 #[derive(Deserialize)]
@@ -43,10 +57,27 @@ impl Session {
     }
 
     pub(crate) async fn settle(&mut self) -> Result<()> {
-        if !std::mem::take(&mut self.is_unsettled) {
-            return Ok(());
+        self.settle_reading(None).await.map(drop)
+    }
+
+    /// The field once the effects have landed; `None` if it has left the page.
+    pub(crate) async fn read_back(&mut self, handle: &Handle) -> Result<Option<Field>> {
+        match self.settle_reading(Some(handle)).await? {
+            None => self.field_now(handle).await,
+            field => Ok(field),
         }
-        let mut given_up = Vec::new();
+    }
+
+    pub(crate) async fn field_now(&mut self, handle: &Handle) -> Result<Option<Field>> {
+        self.unless_leaving(&handle.world, "fieldState", json!([handle.reference])).await
+    }
+
+    /// Returns the field if the call that found the page quiet could read it too.
+    async fn settle_reading(&mut self, handle: Option<&Handle>) -> Result<Option<Field>> {
+        if !std::mem::take(&mut self.is_unsettled) {
+            return Ok(None);
+        }
+        let (mut given_up, mut field) = (Vec::new(), None);
         for _ in 0..MAX_ROUNDS {
             given_up = self.watch.idle().await;
             let (activity, had_replies) = {
@@ -56,8 +87,10 @@ impl Session {
                 }
                 (state.activity, std::mem::take(&mut state.network.had_replies))
             };
-            let is_whole = self.settle_documents(had_replies).await?;
-            if is_whole && self.watch.state().activity == activity {
+            if let Some(settled) = self.settle_documents(had_replies, handle).await?
+                && self.watch.state().activity == activity
+            {
+                field = settled.field;
                 break;
             }
         }
@@ -65,33 +98,46 @@ impl Session {
         given_up.into_iter().for_each(|what| state.notice(Notice::Pending { what }));
         state.network.close_window();
         state.downloads.forget_expected();
-        Ok(())
+        Ok(field)
     }
 
-    /// Returns false if a document went away meanwhile.
-    async fn settle_documents(&mut self, had_replies: bool) -> Result<bool> {
+    /// Settles the frame that was acted in, and then the tab's own document. `None` if either went away meanwhile.
+    async fn settle_documents(&mut self, had_replies: bool, handle: Option<&Handle>) -> Result<Option<Settled>> {
         let top = match self.top().await {
-            Err(CommandError::PageChanged | CommandError::NoPage) => return Ok(false),
+            Err(CommandError::PageChanged | CommandError::NoPage) => return Ok(None),
             other => other?,
         };
         let is_alive =
             |world: &World| self.watch.state().frames.get(&world.frame).and_then(World::of).as_ref() == Some(world);
-        let inner = self.acted_in.clone().filter(|world| *world != top && is_alive(world));
-        for world in inner.into_iter().chain([top]) {
-            let Some(settled) = self.unless_leaving::<Settled>(&world, "settled", json!([had_replies])).await? else {
-                return Ok(false);
-            };
-            let mut state = self.watch.state();
-            settled
-                .refusals
-                .into_iter()
-                .for_each(|Refusal { field, message }| state.notice(Notice::Invalid { field, message }));
-            if settled.expects_download {
-                state.downloads.expect();
-                state.activity += 1;
-            }
+        if let Some(inner) = self.acted_in.clone().filter(|world| *world != top && is_alive(world))
+            && self.settle_document(&inner, had_replies, None).await?.is_none()
+        {
+            return Ok(None);
         }
-        Ok(true)
+        let field = handle.filter(|handle| handle.world == top).map(|handle| handle.reference);
+        self.settle_document(&top, had_replies, field).await
+    }
+
+    async fn settle_document(
+        &mut self,
+        world: &World,
+        had_replies: bool,
+        field: Option<u32>,
+    ) -> Result<Option<Settled>> {
+        let Some(mut settled) = self.unless_leaving::<Settled>(world, "settled", json!([had_replies, field])).await?
+        else {
+            return Ok(None);
+        };
+        let mut state = self.watch.state();
+        settled
+            .refusals
+            .drain(..)
+            .for_each(|Refusal { field, message }| state.notice(Notice::Invalid { field, message }));
+        if settled.expects_download {
+            state.downloads.expect();
+            state.activity += 1;
+        }
+        Ok(Some(settled))
     }
 
     /// Calls into a document after input, which may have made the element or the page go away.

@@ -1,6 +1,9 @@
 //! Calls into the page script, and the numbering of refs across frames.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::LazyLock,
+};
 
 use chromiumoxide::cdp::{
     browser_protocol::{
@@ -27,9 +30,16 @@ pub(crate) const NAME: &str = "autobrowse";
 macro_rules! scripts {
     ($($name:literal),+) => { concat!($(include_str!(concat!("../page/", $name, ".js"))),+) };
 }
-pub(crate) const SCRIPT: &str = scripts!(
-    "dom", "names", "refs", "snapshot", "find", "describe", "pointer", "fields", "read", "settle", "places", "storage"
-);
+/// The page script. Every document parses it, so it goes without its lines of comment and its indentation.
+pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
+    let source = scripts!(
+        "dom", "names", "refs", "snapshot", "find", "describe", "pointer", "fields", "read", "settle", "places",
+        "storage"
+    );
+    let is_comment =
+        |line: &str| ["//", "/**", "* "].iter().any(|start| line.starts_with(start)) && !line.contains("*/ ");
+    source.lines().map(str::trim).filter(|line| !is_comment(line) && *line != "*/").collect::<Vec<_>>().join("\n")
+});
 
 /// The page script of one document.
 #[derive(Clone, Debug, PartialEq)]
@@ -190,7 +200,7 @@ impl Session {
             CreateIsolatedWorldParams { world_name: Some(NAME.into()), ..CreateIsolatedWorldParams::new(found.id) };
         let created = self.cdp().call(&found.session, create).await.map_err(|_| CommandError::PageChanged)?;
         let context_id = created["executionContextId"].as_i64().map(ExecutionContextId::new);
-        self.cdp().call(&found.session, EvaluateParams { context_id, ..EvaluateParams::new(SCRIPT) }).await.ok();
+        self.cdp().call(&found.session, EvaluateParams { context_id, ..EvaluateParams::new(&*SCRIPT) }).await.ok();
         self.watch.state().frames.get(frame).and_then(World::of).ok_or(CommandError::PageChanged)
     }
 

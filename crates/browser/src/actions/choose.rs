@@ -6,20 +6,13 @@ use serde_json::{Value, json};
 
 use crate::{
     error::{CommandError, Obstacle, Result},
-    resolve::Handle,
+    resolve::{Handle, Need},
     session::Session,
+    settle::Field,
 };
 
 const CHECKABLE: &str =
     "[type=checkbox], [type=radio], [aria-checked], [aria-pressed], [role=checkbox], [role=radio], [role=switch]";
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Checkable {
-    /// True, false, "mixed", or null if it cannot be checked.
-    state: Value,
-    is_radio: bool,
-}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,12 +32,10 @@ struct Choice {
 
 impl Session {
     pub(super) async fn check(&mut self, target: &Target, wanted: bool) -> Result<()> {
-        let found = self.resolve_as(target, !target.is_ref()).await?;
-        let handle = self.field_of(found, CHECKABLE).await?;
-        self.involve(&handle).await?;
+        let handle = self.take(target, Need { may_be_hidden: target.is_ref(), ..Need::field(CHECKABLE) }).await?;
         let word = if wanted { "checked" } else { "unchecked" };
-        let before: Checkable = self.on(&handle, "checkState", json!([])).await?;
-        match before.state {
+        let before: Field = self.on(&handle, "fieldState", json!([])).await?;
+        match before.checked {
             Value::Null => {
                 return Err(CommandError::Obstacle {
                     subject: handle.to_string(),
@@ -60,9 +51,8 @@ impl Session {
             _ => {}
         }
         self.click_element(&handle, 1, &format!("Clicked {handle}; its state was not read back.")).await?;
-        self.settle().await?;
-        match self.unless_leaving::<Checkable>(&handle.world, "checkState", json!([handle.reference])).await? {
-            Some(after) if after.state == wanted => self.say(format!("{handle} is now {word}.")),
+        match self.read_back(&handle).await? {
+            Some(after) if after.checked == wanted => self.say(format!("{handle} is now {word}.")),
             Some(_) => Err(CommandError::NotAsAsked(format!(
                 "{handle} was clicked, but is not {word}: the page undid or ignored it."
             ))),
@@ -71,17 +61,14 @@ impl Session {
     }
 
     pub(super) async fn select(&mut self, target: &Target, options: &[String]) -> Result<()> {
-        let found = self.resolve(target).await?;
-        let handle = self.field_of(found, "select, [role=combobox], [role=listbox]").await?;
-        self.involve(&handle).await?;
+        let handle = self.take(target, Need::field("select, [role=combobox], [role=listbox]")).await?;
         self.begin_effects();
         self.outcome.output = format!("Chose in {handle}; the choice was not read back.");
         let Some(expected) = self.when_ready::<Option<String>>(&handle, "selectNative", json!([options])).await? else {
             self.outcome.output.clear();
             return self.select_custom(&handle, options).await;
         };
-        self.settle().await?;
-        match self.unless_leaving::<String>(&handle.world, "fieldValue", json!([handle.reference])).await? {
+        match self.read_back(&handle).await?.map(|field| field.value) {
             Some(held) if held != expected => Err(CommandError::NotAsAsked(format!(
                 "{handle} was set to \"{expected}\", but the page changed it to \"{held}\"."
             ))),

@@ -1,6 +1,6 @@
 //! Rows of data, across pages.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, time::Duration};
 
 use autobrowse_core::{
     command::Extraction,
@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use crate::{
     error::{CommandError, Result},
-    resolve::{Handle, Patience},
+    patience::Patience,
+    resolve::{Handle, Need},
     session::Session,
 };
 
@@ -74,7 +75,7 @@ impl Session {
 
     /// The rows, once they are there and differ from the page before.
     async fn rows_other_than(&mut self, extraction: &Extraction, before: &[Value]) -> Result<Vec<Value>> {
-        let mut patience = Patience::at_least(std::time::Duration::from_secs(4));
+        let mut patience = Patience::new(Duration::from_secs(4), Duration::from_secs(10));
         loop {
             self.still_loading().map_or(Ok(()), Err)?;
             let rows = self.rows(extraction).await?;
@@ -101,12 +102,12 @@ impl Session {
 
     /// The control that leads on, if there is one. A ref is swapped for a target that outlives its page.
     async fn next_link(&mut self, target: &mut Target, page: u32) -> Result<Option<Handle>> {
-        let (handles, _) = self.matches(target).await?;
+        let handles = self.matches(target).await?.handles;
         let shown: Vec<_> = handles.into_iter().filter(|handle| handle.shown).collect();
         let name = |handle: &Handle| handle.brief.split(" @e").next().map(String::from);
         // A pager often stands both above and below the list.
         if shown.iter().any(|handle| name(handle) != name(&shown[0])) {
-            self.resolve(target).await?;
+            self.resolve(target, Need::default()).await?;
         }
         let Some(link) = shown.into_iter().next() else { return Ok(None) };
         if page == 1 {

@@ -11,8 +11,9 @@ use url::Url;
 
 use crate::{
     error::{CommandError, Result},
-    resolve::Handle,
+    resolve::{Handle, Need},
     session::Session,
+    settle::Field,
 };
 
 const FIELDS: &str = "input:not([type=hidden]), textarea, select, [contenteditable]";
@@ -25,8 +26,11 @@ enum ReadBack {
     Different,
 }
 
+pub(super) fn letters(text: &str) -> String {
+    text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase()
+}
+
 fn compare(typed: &str, held: &str) -> ReadBack {
-    let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
     let amount = |text: &str| text.replace([',', ' ', '$', '€', '£', '%'], "").parse::<f64>().ok();
     let is_grouping = |c: char| c.is_whitespace() || "-()./".contains(c);
     let kept =
@@ -78,23 +82,22 @@ impl Session {
     }
 
     async fn fill_text(&mut self, target: &Target, text: &str, more_follows: bool) -> Result<()> {
-        let handle = self.text_field(target).await?;
-        self.protect_password(&handle, text).await?;
+        let handle = self.take(target, Need::field(FIELDS)).await?;
+        self.protect_password(&handle, text);
         let output = format!("Filled {handle}.");
         if !more_follows {
             self.outcome.output.clone_from(&output);
         }
         let was_set = self.replace_text(&handle, text).await?;
-        let held = self.value_after_input(&handle).await?;
-        let offers =
-            self.unless_leaving(&handle.world, "offersChoices", json!([handle.reference])).await? == Some(true);
+        let field = self.field_after_input(&handle).await?;
+        let offers = field.as_ref().is_some_and(|field| field.offers_choices);
         let output = output
             + if offers && !more_follows {
                 " Its list is open, and nothing is chosen until an option is clicked."
             } else {
                 ""
             };
-        match held.as_deref().map(|held| (held, compare(text, held))) {
+        match field.as_ref().map(|field| (field.value.as_str(), compare(text, &field.value))) {
             None => self.say(format!("{output} It left the page before it could be read back.")),
             Some((_, ReadBack::Same)) => self.say(output),
             // An editor keeps line breaks as blocks, which read back with other spacing.
@@ -109,13 +112,6 @@ impl Session {
         }
     }
 
-    async fn text_field(&mut self, target: &Target) -> Result<Handle> {
-        let found = self.resolve(target).await?;
-        let handle = self.field_of(found, FIELDS).await?;
-        self.involve(&handle).await?;
-        Ok(handle)
-    }
-
     /// Returns whether the value was set outright, as it is in a field with a picker.
     pub(super) async fn replace_text(&mut self, handle: &Handle, text: &str) -> Result<bool> {
         self.begin_effects();
@@ -128,27 +124,22 @@ impl Session {
         Ok(was_set)
     }
 
-    /// The value once the page has reacted; if the field is gone by then, the value just after the input.
-    async fn value_after_input(&mut self, handle: &Handle) -> Result<Option<String>> {
-        let at_once = self.unless_leaving(&handle.world, "fieldValue", json!([handle.reference])).await?;
-        self.settle().await?;
-        Ok(self.unless_leaving(&handle.world, "fieldValue", json!([handle.reference])).await?.or(at_once))
+    /// The field once the page has reacted; if it is gone by then, as it was just after the input.
+    async fn field_after_input(&mut self, handle: &Handle) -> Result<Option<Field>> {
+        let at_once = self.field_now(handle).await?.map(|field| Field { offers_choices: false, ..field });
+        Ok(self.read_back(handle).await?.or(at_once))
     }
 
     /// Text that goes into a password field is a secret from then on, declared or not.
-    pub(super) async fn protect_password(&mut self, handle: &Handle, text: &str) -> Result<()> {
+    pub(super) fn protect_password(&mut self, handle: &Handle, text: &str) {
         let secrets = self.secrets();
-        if self.options.is_guarded
-            && secrets.redact(text) == text
-            && self.on(handle, "holdsPassword", json!([])).await?
-        {
+        if self.options.is_guarded && handle.is_password && secrets.redact(text) == text {
             let name = (1..)
                 .map(|number| format!("typed_{number}"))
                 .find(|name| secrets.get(name).is_none())
                 .unwrap_or_default();
             self.add_secrets(&Secrets::new(vec![Secret { name, value: text.into(), domains: Vec::new() }]));
         }
-        Ok(())
     }
 
     pub(super) async fn fill_secret(&mut self, target: &Target, name: &str) -> Result<()> {
@@ -162,7 +153,7 @@ impl Session {
             };
             CommandError::NoSecret { name: name.into(), known }
         })?;
-        let handle = self.text_field(target).await?;
+        let handle = self.take(target, Need::field(FIELDS)).await?;
         // The origin of the document itself: a frame's address can be about:blank, or change under a reader.
         let origin = self
             .watch
@@ -181,7 +172,7 @@ impl Session {
         self.begin_effects();
         self.when_ready::<()>(&handle, "insertSecret", json!([secret.value])).await?;
         self.outcome.output = format!("Filled {handle} with the secret {}.", secret.name);
-        match self.value_after_input(&handle).await? {
+        match self.field_after_input(&handle).await?.map(|field| field.value) {
             Some(held) if compare(&secret.value, &held) == ReadBack::Different => {
                 Err(mismatch(&handle, &secret.value, &held))
             }

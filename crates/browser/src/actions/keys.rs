@@ -7,10 +7,11 @@ use chromiumoxide::{
 };
 use serde_json::json;
 
+use super::fill::{letters, mismatch};
 use crate::{
     cdp::Reply,
     error::{CommandError, Result},
-    resolve::Handle,
+    resolve::{Handle, Need},
     session::Session,
 };
 
@@ -92,14 +93,16 @@ impl Session {
             |kind| DispatchKeyEventParams { key: Some("Unidentified".into()), ..DispatchKeyEventParams::new(kind) };
         self.begin_effects();
         self.cdp().send(&session, unnamed(Kind::RawKeyDown));
-        self.delivered(self.cdp().call(&session, InsertTextParams::new(text))).await?;
-        self.delivered(self.cdp().call(&session, unnamed(Kind::KeyUp))).await
+        let inserted = self.cdp().call(&session, InsertTextParams::new(text));
+        let released = self.cdp().call(&session, unnamed(Kind::KeyUp));
+        self.delivered(inserted).await?;
+        self.delivered(released).await
     }
 
     async fn focused(&mut self) -> Result<Option<Handle>> {
         let found = self.in_frames::<Option<u32>>("focusedRef", json!([])).await?;
         match found.into_iter().find_map(|(_, reference)| reference) {
-            Some(reference) => self.resolve_as(&Target::Ref(reference), false).await.map(Some),
+            Some(reference) => self.resolve(&Target::Ref(reference), Need::HIDDEN_TOO).await.map(Some),
             None => Ok(None),
         }
     }
@@ -118,7 +121,7 @@ impl Session {
         let handle = self.focused().await?.ok_or(CommandError::NoFocus)?;
         self.involve(&handle).await?;
         let before: Option<String> = self.on(&handle, "beginTyping", json!([])).await?;
-        self.protect_password(&handle, text).await?;
+        self.protect_password(&handle, text);
         let split = text.char_indices().rev().nth(MOST_KEYSTROKES - 1).map_or(0, |(index, _)| index);
         let (bulk, mut rest) = text.split_at(split);
         if !bulk.is_empty() {
@@ -135,23 +138,20 @@ impl Session {
             }
             rest = after;
         }
-        self.outcome.output = format!("Typed into {handle}.");
-        self.settle().await?;
         let Some(before) = before else {
             return self.say(format!("Sent the keys to {handle}, which is not a text field."));
         };
-        let Some(after) = self.unless_leaving::<String>(&handle.world, "fieldValue", json!([handle.reference])).await?
-        else {
+        self.outcome.output = format!("Typed into {handle}.");
+        let Some(after) = self.read_back(&handle).await?.map(|field| field.value) else {
             return Ok(());
         };
-        let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>().to_lowercase();
         let has_arrived = after.contains(text) || (after != before && letters(&after).contains(&letters(text)));
         // Boxes for one digit each pass the focus on, and a terminal empties its field at once.
         let went_on = self.focused().await?.is_some_and(|now| now.reference != handle.reference) && after != before;
         if has_arrived || went_on || self.on(&handle, "isKeyCatcher", json!([])).await? {
             Ok(())
         } else {
-            Err(super::fill::mismatch(&handle, text, &after))
+            Err(mismatch(&handle, text, &after))
         }
     }
 }

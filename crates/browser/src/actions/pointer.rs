@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use crate::{
     cdp::Reply,
     error::{CommandError, Obstacle, Result},
-    resolve::{Handle, Patience},
+    patience::Patience,
+    resolve::{Handle, Need},
     session::Session,
     world::World,
 };
@@ -109,7 +110,7 @@ impl Session {
 
     /// Moves the pointer until the element feels it.
     async fn point_at(&mut self, handle: &Handle, spot: Spot) -> Result<()> {
-        let mut patience = Patience::new();
+        let mut patience = Patience::brief();
         loop {
             self.mouse_event(Kind::MouseMoved, spot, false, 0)?.await?;
             if self.unless_leaving(&handle.world, "isHovered", json!([handle.reference])).await?.unwrap_or(true) {
@@ -125,8 +126,7 @@ impl Session {
     }
 
     pub(super) async fn click(&mut self, target: &Target, clicks: i64) -> Result<()> {
-        let handle = self.resolve(target).await?;
-        self.involve(&handle).await?;
+        let handle = self.take(target, Need::default()).await?;
         let verb = if clicks == 1 { "Clicked" } else { "Double-clicked" };
         self.click_element(&handle, clicks, &format!("{verb} {handle}.")).await
     }
@@ -134,7 +134,7 @@ impl Session {
     /// Clicks, and sets the output as the last event goes out. A press that missed was swallowed by the page
     /// script, so only that is tried again.
     pub(super) async fn click_element(&mut self, handle: &Handle, clicks: i64, output: &str) -> Result<()> {
-        let mut patience = Patience::new();
+        let mut patience = Patience::brief();
         let spot = loop {
             let spot = self.aim(handle, "press").await?;
             self.button_down(spot, 1).await?;
@@ -176,8 +176,7 @@ impl Session {
     }
 
     pub(super) async fn hover(&mut self, target: &Target) -> Result<()> {
-        let handle = self.resolve(target).await?;
-        self.involve(&handle).await?;
+        let handle = self.take(target, Need::default()).await?;
         let spot = self.aim(&handle, "point").await?;
         self.begin_effects();
         self.outcome.output = format!("Hovering over {handle}.");
@@ -186,9 +185,7 @@ impl Session {
     }
 
     pub(super) async fn drag(&mut self, from: &Target, to: &Target) -> Result<()> {
-        let (source, destination) = (self.resolve(from).await?, self.resolve(to).await?);
-        self.involve(&source).await?;
-        self.involve(&destination).await?;
+        let (source, destination) = (self.take(from, Need::default()).await?, self.take(to, Need::default()).await?);
         self.aim(&destination, "point").await?;
         let start = self.aim(&source, "point").await?;
         let end = self.drop_point(&destination, &source).await?;
@@ -255,8 +252,7 @@ impl Session {
     pub(super) async fn scroll(&mut self, target: Option<&Target>, down: bool) -> Result<()> {
         let (world, reference, subject) = match target {
             Some(target) => {
-                let handle = self.resolve(target).await?;
-                self.involve(&handle).await?;
+                let handle = self.take(target, Need::default()).await?;
                 (handle.world.clone(), Some(handle.reference), handle.to_string())
             }
             None => (self.top().await?, None, "the page".into()),
@@ -273,8 +269,7 @@ impl Session {
         let top = self.top().await?;
         let place = format!("{}, {}", at.0, at.1);
         let reference = self.page(&top, "refAt", json!([at.0, at.1])).await.map_err(|error| error.about(&place))?;
-        let under = self.resolve_as(&Target::Ref(reference), false).await?;
-        self.involve(&under).await?;
+        let under = self.take(&Target::Ref(reference), Need::HIDDEN_TOO).await?;
         let spot = Spot::from(at);
         match mouse {
             Mouse::Click(_) => {

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use super::pointer::Spot;
 use crate::{
     error::{CommandError, Obstacle, Result},
-    resolve::Handle,
+    resolve::{Handle, Need},
     session::Session,
     view::Page,
 };
@@ -34,7 +34,7 @@ impl Session {
         let page = match &view.target {
             None => self.look().await?.0.clone(),
             Some(target) => {
-                let handle = self.resolve(target).await?;
+                let handle = self.resolve(target, Need::default()).await?;
                 let part = self.part_of_page(&handle).await?;
                 match &part.lines[..] {
                     // A heading stands for the section that it begins.
@@ -86,16 +86,17 @@ impl Session {
     }
 
     pub(super) async fn get(&mut self, property: Property, target: Option<&Target>) -> Result<()> {
+        let need = match property {
+            Property::Text | Property::Box => Need::default(),
+            Property::Checked | Property::Value => {
+                Need { may_be_hidden: true, ..Need::field("input, select, textarea, [aria-checked]") }
+            }
+            _ => Need::HIDDEN_TOO,
+        };
         let handle = match target {
             Some(target) if property == Property::Visible && self.is_absent(target).await? => return self.say("false"),
-            Some(target) => Some(self.resolve_as(target, matches!(property, Property::Text | Property::Box)).await?),
+            Some(target) => Some(self.resolve(target, need).await?),
             None => None,
-        };
-        let handle = match (handle, property) {
-            (Some(handle), Property::Checked | Property::Value) => {
-                Some(self.field_of(handle, "input, select, textarea, [aria-checked]").await?)
-            }
-            (handle, _) => handle,
         };
         let world = match &handle {
             Some(handle) => handle.world.clone(),

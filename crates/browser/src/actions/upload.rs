@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::{
     cdp::text,
     error::{CommandError, Result},
-    resolve::Handle,
+    resolve::{Handle, Need},
     session::Session,
     watch::Disk,
     world::{by_value, function_in, result_of},
@@ -39,9 +39,7 @@ impl Session {
                 cause: "the browser runs on another machine; use a local browser for uploads".into(),
             });
         }
-        let found = self.resolve_as(target, false).await?;
-        let handle = self.field_of(found, "input[type=file]").await?;
-        self.involve(&handle).await?;
+        let handle = self.take(target, Need { may_be_hidden: true, ..Need::field("input[type=file]") }).await?;
         let mut set = SetFileInputFilesParams::new(paths.iter().map(|path| path.display().to_string()).collect());
         let mut session = handle.world.context.session.clone();
         if self.on(&handle, "takesFiles", json!([paths.len()])).await? {

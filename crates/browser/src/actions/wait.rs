@@ -6,11 +6,10 @@ use autobrowse_core::{
     command::{State, Wait},
     target::Target,
 };
-use tokio::time::Instant;
 
 use crate::{
     error::{CommandError, Obstacle, Result},
-    resolve::Patience,
+    patience::Patience,
     session::Session,
 };
 
@@ -35,13 +34,11 @@ impl Session {
             Wait::Load | Wait::Time(_) => ("The page has loaded.".into(), "the page is still loading".into()),
         };
         let limit = Duration::from_millis(timeout_ms.unwrap_or(DEFAULT_LIMIT_MS).min(LONGEST_WAIT_MS));
-        let started = Instant::now();
-        let mut patience = Patience::new();
+        let mut patience = Patience::new(limit, limit);
         while !self.holds(until).await? {
-            if started.elapsed() >= limit {
+            if !patience.lasts(self).await {
                 return Err(CommandError::Timeout { ms: limit.as_millis(), what: unmet });
             }
-            patience.pause().await;
         }
         // What arrives with the awaited thing belongs in the same answer.
         self.is_unsettled = true;
@@ -74,7 +71,7 @@ impl Session {
     /// How many elements match, and how many of the first few are shown. A stale ref matches none.
     pub(super) async fn count(&mut self, target: &Target) -> Result<(usize, usize)> {
         match self.matches(target).await {
-            Ok((handles, count)) => Ok((count, handles.iter().filter(|handle| handle.shown).count())),
+            Ok(found) => Ok((found.count, found.handles.iter().filter(|handle| handle.shown).count())),
             Err(CommandError::Obstacle { obstacle: Obstacle::Stale(_) | Obstacle::Recycled(_), .. }) => Ok((0, 0)),
             Err(error) => Err(error),
         }

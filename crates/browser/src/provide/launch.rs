@@ -33,9 +33,11 @@ const FLAGS: &[&str] = &[
     "--disable-component-extensions-with-background-pages",
     "--disable-breakpad",
     "--disable-dev-shm-usage",
-    // A spare renderer belongs to one context, and so is wasted on every run.
+    // A spare renderer belongs to one context, and so is wasted on every run. Deferring tasks would hold back the
+    // effects of each input until the next frame.
     "--disable-features=Translate,MediaRouter,OptimizationHints,PaintHolding,RenderDocument,BackForwardCache,\
-     WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess",
+     WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,SpareRendererForSitePerProcess,\
+     DeferRendererTasksAfterInput",
     // Tabs that are out of sight must run at full speed.
     "--disable-background-timer-throttling",
     "--disable-backgrounding-occluded-windows",
@@ -100,6 +102,8 @@ impl Launch {
         command
             .args(FLAGS)
             .args(if self.headed { &[] } else { HEADLESS_FLAGS })
+            // On Linux the network's own process has no sandbox, so it would only cost time and memory.
+            .args(cfg!(target_os = "linux").then_some("--enable-features=NetworkServiceInProcess2"))
             .args(autobrowse_os::is_root().then_some("--no-sandbox"))
             .arg(format!("--user-data-dir={}", profile.path().display()))
             .args(&self.args)

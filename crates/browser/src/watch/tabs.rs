@@ -77,7 +77,8 @@ impl State {
     pub(super) fn attached(&mut self, parent_session: &str, params: &Value, listener: Weak<dyn Listener>) -> bool {
         let (session, info) = (text(params, "sessionId"), &params["targetInfo"]);
         let target = text(info, "targetId");
-        if text(info, "type") == "iframe" {
+        let is_frame = text(info, "type") == "iframe";
+        if is_frame {
             let Some(tab) = self.frames.tab_of(parent_session) else { return false };
             self.frames.adopt(target, tab, session, info["parentFrameId"].as_str());
         } else {
@@ -92,7 +93,7 @@ impl State {
             self.add_tab(target, session, opener);
         }
         self.cdp.listen(session, listener);
-        self.prepare(session);
+        self.prepare(session, is_frame || info["openerId"].is_string());
         true
     }
 
@@ -120,14 +121,19 @@ impl State {
         }
     }
 
-    fn prepare(&self, session: &str) {
+    /// `is_pages_own` marks a frame or a popup, whose first document a page can fill. A new tab's stays blank.
+    fn prepare(&self, session: &str, is_pages_own: bool) {
         let cdp = &self.cdp;
         let inject = |source: String, world: Option<&str>| {
             let script = page::AddScriptToEvaluateOnNewDocumentParams::new(source);
             let world_name = world.map(String::from);
             cdp.send(
                 session,
-                page::AddScriptToEvaluateOnNewDocumentParams { world_name, run_immediately: Some(true), ..script },
+                page::AddScriptToEvaluateOnNewDocumentParams {
+                    world_name,
+                    run_immediately: Some(is_pages_own),
+                    ..script
+                },
             );
         };
         cdp.send(session, fetch::EnableParams { patterns: Some(gate::patterns()), handle_auth_requests: None });
@@ -141,7 +147,7 @@ impl State {
         );
         // A service worker would answer or send requests out of the gate's sight.
         cdp.send(session, network::SetBypassServiceWorkerParams::new(true));
-        inject(format!("{}\n{}", world::SCRIPT, self.tabs.extra_script), Some(world::NAME));
+        inject(format!("{}\n{}", *world::SCRIPT, self.tabs.extra_script), Some(world::NAME));
         inject(include_str!("../../page/hooks.js").into(), None);
         if self.gate.holds_sockets {
             cdp.send(session, runtime::AddBindingParams::new("autobrowseSocket"));

@@ -1,6 +1,6 @@
 //! What shows that a step, and the whole skill, worked; and what it means when nothing does.
 
-use autobrowse_browser::{CommandError, Session};
+use autobrowse_browser::{CommandError, Patience, Session};
 use autobrowse_core::{
     inputs::Inputs,
     outcome::Notice,
@@ -9,7 +9,7 @@ use autobrowse_core::{
 };
 use serde_json::{Value, json};
 
-use super::{Flow, Halt, Player, Waiting};
+use super::{Flow, Halt, Player, patience};
 use crate::Values;
 
 /// Whether one of a task's page checks holds now. `None` for a check that is not about the page.
@@ -41,7 +41,7 @@ impl Player<'_> {
         &mut self,
         condition: &Condition,
         step: Option<usize>,
-        waiting: &Waiting,
+        waiting: &Patience,
     ) -> Option<String> {
         self.take_late_effects();
         if let Some(url) = condition.url.as_ref().filter(|url| !self.values.is_at(url, &self.session.url())) {
@@ -76,7 +76,7 @@ impl Player<'_> {
         if let Some(text) = self.open_dialog.as_ref().filter(|_| !answers_dialog) {
             return Err(Halt::Failed(format!("a dialog that training never saw asks: \"{text}\"")));
         }
-        let mut waiting = Waiting::new();
+        let mut waiting = patience();
         loop {
             self.require_accepted().await?;
             let unmet = match self.unmet(&step.then, Some(index), &waiting).await {
@@ -90,7 +90,7 @@ impl Player<'_> {
             let unanswered = unanswered.map(|write| format!("{write} was sent, and no reply came"));
             let is_answered = unanswered.is_none();
             let Some(unmet) = unanswered.or(unmet) else { break };
-            let goes_on = waiting.goes_on(self.session).await;
+            let goes_on = waiting.lasts(self.session).await;
             if !goes_on && is_answered && !self.is_last_action(index) && self.is_reworded(index, before).await {
                 break;
             }
@@ -116,7 +116,7 @@ impl Player<'_> {
         let is_new = |line: &String| !before.contains(line);
         step.then.text.is_some()
             && !is_unsent
-            && self.unmet(&rest, Some(index), &Waiting::new()).await.is_none()
+            && self.unmet(&rest, Some(index), &patience()).await.is_none()
             && self.session.lines().await.is_ok_and(|lines| lines.iter().any(is_new))
             && self.session.complaints().await.is_none()
     }
@@ -175,7 +175,7 @@ impl Player<'_> {
             ));
         }
         let done = self.skill.done.clone();
-        let mut waiting = Waiting::new();
+        let mut waiting = patience();
         while let Some(unmet) = self.unmet(&done, None, &waiting).await {
             // A list that is shown to be empty lacks what a full one shows.
             if self.result.writes.is_empty()
@@ -184,7 +184,7 @@ impl Player<'_> {
             {
                 break;
             }
-            let goes_on = waiting.goes_on(self.session).await;
+            let goes_on = waiting.lasts(self.session).await;
             if !goes_on || waiting.elapsed().as_millis() > 1000 {
                 self.require_not_refused(None).await?;
             }
@@ -196,12 +196,12 @@ impl Player<'_> {
     }
 
     pub(super) async fn require_checks(&mut self, answer: &Value) -> Flow {
-        let mut waiting = Waiting::new();
+        let mut waiting = patience();
         for check in self.skill.checks.clone() {
             while let Some(held) = check_holds(self.session, &check, &self.values, answer).await
                 && !matches!(held, Ok(true))
             {
-                if !waiting.goes_on(self.session).await {
+                if !waiting.lasts(self.session).await {
                     self.require_not_refused(None).await?;
                     let cause = held.err().map(|error| format!(": {error}")).unwrap_or_default();
                     return Err(Halt::Failed(format!("the task's check `{check}` does not hold{cause}")));

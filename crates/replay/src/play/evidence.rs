@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::{Flow, Halt, Player, Waiting, conditions::check_holds};
+use super::{Flow, Halt, Player, conditions::check_holds, patience};
 
 impl Player<'_> {
     /// If the final condition and the checks hold already, how many lines show the condition's text.
     pub(super) async fn signs_before_write(&mut self) -> Option<usize> {
-        if self.unmet(&self.skill.done.clone(), None, &Waiting::new()).await.is_some() {
+        if self.unmet(&self.skill.done.clone(), None, &patience()).await.is_some() {
             return None;
         }
         for check in &self.skill.checks {
@@ -27,10 +27,10 @@ impl Player<'_> {
 
     pub(super) async fn require_new_sign(&mut self) -> Flow {
         let Some(before) = self.stale_signs else { return Ok(()) };
-        let mut waiting = Waiting::new();
+        let mut waiting = patience();
         while self.signs().await <= before {
             self.require_not_refused(None).await?;
-            if !waiting.goes_on(self.session).await {
+            if !waiting.lasts(self.session).await {
                 return Err(Halt::Failed("what shows success was on the page before the write too".into()));
             }
         }

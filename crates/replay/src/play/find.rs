@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use autobrowse_browser::Candidate;
+use autobrowse_browser::{Candidate, Patience};
 use autobrowse_core::{
     element::Element,
     skill::{Action, Aim, When},
@@ -11,7 +11,7 @@ use autobrowse_core::{
     text::{clip, fold},
 };
 
-use super::{Flow, Halt, Player, Waiting};
+use super::{Flow, Halt, Player, patience};
 use crate::{
     locate::{self, Found},
     pattern::has_parameter,
@@ -33,7 +33,7 @@ impl Player<'_> {
     }
 
     /// Like [`Self::is_present`], but after the grace period a reworded element counts too.
-    pub(super) async fn is_recognisable(&mut self, aim: &Aim, waiting: &Waiting) -> bool {
+    pub(super) async fn is_recognisable(&mut self, aim: &Aim, waiting: &Patience) -> bool {
         self.is_present(aim).await
             || (waiting.elapsed() > GRACE && {
                 let candidates = self.candidates(aim, true).await.unwrap_or_default();
@@ -69,7 +69,7 @@ impl Player<'_> {
     }
 
     async fn await_element(&mut self, aim: &Aim, writes: bool) -> Flow<Element> {
-        let mut waiting = Waiting::new();
+        let mut waiting = patience();
         loop {
             let candidates = if aim.nth.is_none() { self.candidates(aim, false).await? } else { Vec::new() };
             let obstacle = match (aim.nth, aim.locators.first().and_then(|locator| locator.parse().ok())) {
@@ -93,7 +93,7 @@ impl Player<'_> {
                     }
                 },
             };
-            if !waiting.goes_on(self.session).await {
+            if !waiting.lasts(self.session).await {
                 let said = self.session.complaints().await.map(|said| format!(". The site says: {said}"));
                 return Err(Halt::Failed(obstacle + &said.unwrap_or_default()));
             }
@@ -132,12 +132,12 @@ impl Player<'_> {
             }
             Some(When::TargetShown | When::Text(_)) => {}
         }
-        let mut waiting = Waiting::new();
+        let mut waiting = patience();
         loop {
             if self.is_cued(index).await {
                 return Ok(true);
             }
-            if self.has_moved_on(index, &waiting).await || !waiting.goes_on(self.session).await {
+            if self.has_moved_on(index, &waiting).await || !waiting.lasts(self.session).await {
                 return Ok(false);
             }
         }
@@ -155,7 +155,7 @@ impl Player<'_> {
     }
 
     /// Whether the page is ready for something after this step.
-    async fn has_moved_on(&mut self, index: usize, waiting: &Waiting) -> bool {
+    async fn has_moved_on(&mut self, index: usize, waiting: &Patience) -> bool {
         let is_outcome = matches!(self.skill.steps[index].action, Action::Finish { .. });
         for later in index + 1..self.skill.steps.len() {
             let step = self.skill.steps[later].clone();

@@ -9,7 +9,7 @@ mod step;
 
 use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
 
-use autobrowse_browser::{CommandError, Session, Writes};
+use autobrowse_browser::{CommandError, Patience, Session, Writes};
 use autobrowse_core::{
     command::Command,
     element::Element,
@@ -21,13 +21,8 @@ use futures::{FutureExt, future::BoxFuture};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use sign_in::SignIns;
-use tokio::time::Instant;
 
 use crate::Values;
-
-/// How long a target or a condition is waited for on a quiet page, and on one that is waiting for its server.
-const PATIENCE: Duration = Duration::from_secs(4);
-const PATIENCE_WHILE_BUSY: Duration = Duration::from_secs(20);
 
 /// What a replay needs from whoever runs it.
 pub trait Host: Send + Sync {
@@ -249,29 +244,7 @@ impl Player<'_> {
     }
 }
 
-/// Paces the checks of one wait.
-struct Waiting {
-    started: Instant,
-    pause: Duration,
-}
-
-impl Waiting {
-    fn new() -> Self {
-        Self { started: Instant::now(), pause: Duration::from_millis(10) }
-    }
-
-    fn elapsed(&self) -> Duration {
-        self.started.elapsed()
-    }
-
-    /// Pauses, and returns whether there is time for another check.
-    async fn goes_on(&mut self, session: &Session) -> bool {
-        let goes_on =
-            session.is_alive() && self.elapsed() < if session.is_busy() { PATIENCE_WHILE_BUSY } else { PATIENCE };
-        if goes_on {
-            tokio::time::sleep(self.pause).await;
-            self.pause = (self.pause * 2).min(Duration::from_millis(100));
-        }
-        goes_on
-    }
+/// How long a target or a condition is waited for on a quiet page, and on one that is waiting for its server.
+fn patience() -> Patience {
+    Patience::new(Duration::from_secs(4), Duration::from_secs(20))
 }

@@ -13,7 +13,7 @@ use autobrowse_core::{
 use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
-use super::{Flow, Halt, Player, Waiting};
+use super::{Flow, Halt, Player, patience};
 
 /// Replays are not held to the cap that keeps an agent from wandering.
 const MAX_PAGES: u32 = 1000;
@@ -49,7 +49,7 @@ fn in_recorded_order(text: &str, header: &str) -> Option<String> {
 
 impl Player<'_> {
     pub(super) async fn read_value(&mut self, index: usize, into: &str, place: &Place) -> Flow {
-        let mut waiting = Waiting::new();
+        let mut waiting = patience();
         let value = loop {
             let text = plain_text(&self.session.lines().await.map_err(|error| Halt::Failed(error.to_string()))?);
             let text = place.header.as_ref().map_or(Some(text.clone()), |header| in_recorded_order(&text, header));
@@ -70,7 +70,7 @@ impl Player<'_> {
                 }
                 break value;
             }
-            if !waiting.goes_on(self.session).await {
+            if !waiting.lasts(self.session).await {
                 self.require_not_refused(Some(index)).await?;
                 return Err(Halt::Failed("the page does not show it, or shows several".into()));
             }
@@ -89,7 +89,7 @@ impl Player<'_> {
 
     pub(super) async fn extract(&mut self, index: usize, recorded: &Listing) -> Flow {
         let mut listing = recorded.clone();
-        let mut waiting = Waiting::new();
+        let mut waiting = patience();
         let (has_rows, total) = loop {
             let has_rows = self.session.shows(&parsed(&listing.rows)?).await;
             let text = if has_rows && listing.total.is_none() {
@@ -115,7 +115,7 @@ impl Player<'_> {
             if is_ready && (has_rows || total == Some(0) || (may_trust_words && self.says_empty().await)) {
                 break (has_rows, total);
             }
-            if !waiting.goes_on(self.session).await {
+            if !waiting.lasts(self.session).await {
                 // An imported skill knows nothing about its pages, and a table may be there with no rows in it.
                 if self.skill.domains.is_none()
                     || (total.is_none()

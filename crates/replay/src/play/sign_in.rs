@@ -6,7 +6,7 @@ use autobrowse_browser::StorageState;
 use autobrowse_core::{command::Command, skill::Aim, text::digest};
 use tokio::sync::Mutex;
 
-use super::{Flow, Halt, Player, Waiting};
+use super::{Flow, Halt, Player, patience};
 
 /// Sign-ins kept at once; a batch may have another account in every row.
 const MOST_ACCOUNTS: usize = 64;
@@ -92,14 +92,14 @@ impl Player<'_> {
     async fn is_past_sign_in(&mut self, start: usize, end: usize) -> bool {
         let Some(form) = self.first_aim(start) else { return false };
         let landing = self.skill.steps[end - 1].then.url.clone();
-        let mut waiting = Waiting::new();
+        let mut waiting = patience();
         while !self.is_recognisable(&form, &waiting).await {
             let has_landed = landing.as_ref().is_some_and(|url| self.values.is_at(url, &self.session.url()));
             let is_past = match self.first_aim(end) {
                 Some(next) if self.is_present(&next).await => true,
                 _ => has_landed && waiting.elapsed().as_millis() > 1000,
             };
-            if is_past || !waiting.goes_on(self.session).await {
+            if is_past || !waiting.lasts(self.session).await {
                 return is_past;
             }
         }
