@@ -36,15 +36,16 @@ export function comparisonTable(rows) {
  * @param {string} label
  * @param {Result[]} results
  * @param {string} key Which figure; less must be better.
- * @param {(peer: string) => Goal} goalOf
+ * @param {(peer: string) => Goal | undefined} goalOf
  */
 export function comparisonRows(label, results, key, goalOf) {
   const ours = results.find(({ name }) => name === OURS)?.medians?.[key];
   const peers = new Set(results.map(({ name }) => name).filter((name) => name !== OURS));
   return [...peers].map((peer) => {
     const columns = BROWSERS.map((browser) => {
-      const theirs = results.find((result) => result.name === peer && result.browser === browser)?.medians?.[key];
-      const least = goalOf(peer)[browser];
+      const entrant = results.find((result) => result.name === peer && result.browser === browser);
+      const theirs = entrant ? entrant.medians?.[key] : NaN;
+      const least = goalOf(peer)?.[browser];
       const verdict = least && ours && theirs ? [judged(`${least}x ${browser}`, theirs / ours >= least)] : [];
       return { cells: [figure(theirs), ratio(theirs, ours)], verdict };
     });

@@ -32,7 +32,10 @@ fn main() -> ExitCode {
         Action::Teach(_) | Action::Ask(_) => desk::client::send(&cli, &invocation),
         _ => tokio::runtime::Builder::new_multi_thread().enable_all().build().map_err(error::Error::Start).and_then(
             |runtime| {
-                let answered = runtime.block_on(commands::dispatch(cli, invocation));
+                // On a worker, the command shares a thread with the browser's replies, and need not be woken for each.
+                let command = runtime.spawn(commands::dispatch(cli, invocation));
+                let answered =
+                    runtime.block_on(command).unwrap_or_else(|panic| std::panic::resume_unwind(panic.into_panic()));
                 // A thread that waits for the Enter key must not keep the process alive.
                 runtime.shutdown_timeout(std::time::Duration::from_millis(200));
                 answered

@@ -27,7 +27,8 @@ function shadowOf(element) {
 
 /** The children as they are rendered. @param {Element} element @returns {Node[]} */
 function childrenOf(element) {
-  if (element instanceof HTMLSlotElement && element.assignedNodes().length) return element.assignedNodes();
+  const assigned = element.localName === "slot" && element instanceof HTMLSlotElement && element.assignedNodes();
+  if (assigned && assigned.length) return assigned;
   const children = [];
   for (let child = (shadowOf(element) ?? element).firstChild; child; child = child.nextSibling) children.push(child);
   return children;
@@ -103,12 +104,21 @@ function isShown(element) {
   return spills && [...element.children].some(isShown);
 }
 
+/** Each read of a computed style costs, so what a kind of box cannot have is not read. @param {string} display */
+function canFloat(display) {
+  return !display.startsWith("inline") && !display.startsWith("table-");
+}
+
+/** Whether the box cuts off what does not fit. @param {CSSStyleDeclaration} style @param {string} display */
+function clipsContent(style, display) {
+  return display !== "inline" && display !== "contents" && display !== "table-row" && style.overflow !== "visible";
+}
+
 /** Whether a style hides the element and all in it from the eye. @param {Element} element @param {CSSStyleDeclaration} style */
-function isConcealed(element, style, display = style.display) {
+function isConcealed(element, style, display = style.display, clips = clipsContent(style, display)) {
   if (style.opacity === "0") return true;
-  const position = style.position;
+  const position = canFloat(display) ? style.position : "static";
   const floats = position === "absolute" || position === "fixed";
-  const clips = display !== "inline" && display !== "contents" && style.overflow !== "visible";
   if ((!floats && !clips) || element === document.body || element === document.documentElement) return false;
   const box = element.getBoundingClientRect();
   if ((clips || style.clip !== "auto") && (box.width <= 1 || box.height <= 1)) return true;
@@ -128,28 +138,33 @@ function isVisible(element) {
 function isLegible(element, style, usualColor) {
   if (style.visibility !== "visible" || parseFloat(style.fontSize) < 3 || parseFloat(style.textIndent) < -999) return false;
   const color = style.color;
-  if (color === usualColor || element instanceof SVGElement) return true;
-  if (/^rgba\(.*, 0\)$/.test(color)) return style.backgroundClip === "text";
-  return color !== backdropOf(element);
+  if (color === usualColor) return true;
+  if (color.endsWith(", 0)") && color.startsWith("rgba")) return element instanceof SVGElement || style.backgroundClip === "text";
+  return color !== backdropOf(element, style) || element instanceof SVGElement || mayLieOnPicture(element);
 }
 
+const CLEAR = "rgba(0, 0, 0, 0)";
 /** Holds for one call from outside, since styles may change between two. @type {Map<Element, string> | null} */
 let backdrops = null;
 
-/** The plain colour behind an element, or "" if there may be a picture. @param {Element | null} element @returns {string} */
-function backdropOf(element) {
-  if (!element) return matchMedia("(prefers-color-scheme: dark)").matches ? "" : "rgb(255, 255, 255)";
+/** The nearest background colour. @param {Element} element @param {CSSStyleDeclaration} style @returns {string} */
+function backdropOf(element, style) {
+  const own = style.backgroundColor;
+  if (own !== CLEAR) return own;
+  const parent = parentOf(element);
+  if (!parent) return matchMedia("(prefers-color-scheme: dark)").matches ? "" : "rgb(255, 255, 255)";
   if (!backdrops) queueMicrotask(() => (backdrops = null));
-  const known = (backdrops ??= new Map()).get(element);
-  if (known !== undefined) return known;
+  const behind = (backdrops ??= new Map()).get(parent) ?? backdropOf(parent, getComputedStyle(parent));
+  backdrops.set(parent, behind);
+  return behind;
+}
+
+/** Whether a picture may come between the element and its backdrop. @param {Element | null} element @returns {boolean} */
+function mayLieOnPicture(element) {
+  if (!element) return false;
   const style = getComputedStyle(element);
-  const color = style.backgroundColor;
-  const isClear = color === "rgba(0, 0, 0, 0)";
   // Positioned text may lie over a picture that is no ancestor of it.
-  const mayBePicture = style.backgroundImage !== "none" || (isClear && style.position !== "static");
-  const backdrop = mayBePicture ? "" : isClear ? backdropOf(parentOf(element)) : color;
-  backdrops.set(element, backdrop);
-  return backdrop;
+  return style.backgroundImage !== "none" || (style.backgroundColor === CLEAR && (style.position !== "static" || mayLieOnPicture(parentOf(element))));
 }
 
 /** @param {Element} element */
@@ -164,8 +179,10 @@ function scrolls(element) {
 
 /** Whether a neighbour was made from the same template. @param {Element} element */
 function hasLikeSibling(element) {
-  const pattern = (/** @type {Element} */ item) => [item.localName, item.classList[0], item.firstElementChild?.localName, item.getAttribute("id")?.replace(/\d+/g, "").slice(0, 3)].join();
-  return [element.previousElementSibling, element.nextElementSibling].some((other) => other && pattern(other) === pattern(element));
+  const pattern = (/** @type {Element} */ item) =>
+    [item.getAttribute("class")?.match(/\S+/), item.firstElementChild?.localName, item.getAttribute("id")?.replace(/\d+/g, "").slice(0, 3)].join();
+  const isLike = (/** @type {Element | null} */ other) => other?.localName === element.localName && pattern(other) === pattern(element);
+  return isLike(element.previousElementSibling) || isLike(element.nextElementSibling);
 }
 
 /** The table row, list item or repeated card around an element. @param {Element} element */

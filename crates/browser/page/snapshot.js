@@ -2,6 +2,7 @@
 
 const UNRENDERED = new Set(["script", "style", "template", "noscript", "head", "title", "datalist", "defs", "desc"]);
 const LISTS = new Set(["ul", "ol", "table", "tbody", "body", "html"]);
+const HOSTS = new Set(["div", "span", "section", "article", "aside", "main", "nav", "header", "footer", "p", "body"]);
 /** A line that stands for a frame begins with this. */
 const FRAME_MARK = "\u0001";
 
@@ -18,6 +19,7 @@ function takePossibleHosts() {
 }
 
 /** @typedef {{muted: boolean, pointer: boolean}} Context */
+/** What was read of an element already. @typedef {{tag: string, role: string, style: CSSStyleDeclaration, display: string, clips: boolean}} Box */
 
 class Walk {
   /** @type {string[]} */
@@ -46,7 +48,9 @@ class Walk {
   }
 
   flush() {
-    const line = this.line && this.line.replace(/(?<=[“‘(["'])\u0002|\u0003(?=[”’)\]"'.,;:!?])/g, "").replace(/[\s\u0001-\u0003]+/g, " ").trim();
+    if (!this.line) return;
+    const joined = this.line.includes(BEFORE) ? this.line.replace(/\u0002(?<=[“‘(["'].)|\u0003(?=[”’)\]"'.,;:!?])/g, "") : this.line;
+    const line = joined.replace(/[\s\u0001-\u0003]{2,}|[^\S ]|[\u0001-\u0003]/g, " ").trim();
     this.line = "";
     if (line) this.push(line, this.anchor);
   }
@@ -82,7 +86,8 @@ class Walk {
     const role = ownRole(element);
     // A transparent checkbox or file input often lies over its own picture.
     const isOverlay = (tag === "input" || tag === "select") && !standInFor(element) && isShown(element) && !labelsOf(element).some(isVisible);
-    if (isConcealed(element, style, display) && !(isOverlay && style.opacity === "0" && role !== "textbox")) return;
+    const clips = clipsContent(style, display);
+    if (isConcealed(element, style, display, clips) && !(isOverlay && style.opacity === "0" && role !== "textbox")) return;
     const isBlock = !display.startsWith("inline") && display !== "contents";
     if (isBlock) this.flush();
     else if (display !== "inline") this.add(" ", element);
@@ -90,7 +95,8 @@ class Walk {
     if (tag === "iframe" || tag === "frame") this.frame(element);
     else if (WIDGETS.has(role) && (role !== "listbox" || tag === "select")) this.control(element, role, style, context);
     else if (role === "canvas" && isShown(element)) this.add(` ${this.mark(element, role)} `, element);
-    else this.container(element, role, style, context, display === "inline");
+    else if (tag === "label" && element instanceof HTMLLabelElement && element.control) this.label(element, element.control, style, context);
+    else this.container(element, { tag, role, style, display, clips }, context);
 
     if (isBlock) this.flush();
     else if (display !== "inline") this.add(" ", element);
@@ -119,27 +125,26 @@ class Walk {
     if (isNamedOtherwise || element.firstElementChild) this.children(element, style, { muted: context.muted || !isNamedOtherwise, pointer: true });
   }
 
-  /** @param {Element} element @param {string} role @param {CSSStyleDeclaration} style @param {Context} context @param {boolean} isInline */
-  container(element, role, style, context, isInline) {
-    if (element instanceof HTMLLabelElement && element.control) return this.label(element, element.control, style, context);
-    // Each read of a computed style costs, and this runs for every element.
+  /** @param {Element} element @param {Box} box @param {Context} context */
+  container(element, { tag, role, style, display, clips }, context) {
     const cursor = style.cursor;
     const grabs = cursor === "move" || cursor === "grab";
-    const pointer = cursor === "pointer" && !LISTS.has(element.localName);
-    const isDraggable = element.getAttribute("draggable") === "true" || (grabs && !context.pointer);
+    const pointer = cursor === "pointer" && !LISTS.has(tag);
+    const isMarked = element.hasAttributes();
+    const isDraggable = (isMarked && element.getAttribute("draggable") === "true") || (grabs && !context.pointer);
     const isInviting = isDraggable || (pointer && !context.pointer);
-    const mayClick = isInviting || ((listening.has(element) || (!element.firstChild && element.getAttribute("tabindex") === "0")) && !LISTS.has(element.localName) && !context.muted);
+    const mayClick = isInviting || ((listening.has(element) || (isMarked && element.getAttribute("tabindex") === "0" && !element.firstChild)) && !LISTS.has(tag) && !context.muted);
     const inner = { muted: context.muted, pointer: pointer || grabs };
-    const level = role === "heading" ? Number(element.getAttribute("aria-level") ?? element.localName[1]) || 2 : 0;
+    const level = role === "heading" ? Number(element.getAttribute("aria-level") ?? tag[1]) || 2 : 0;
     const announcement = level ? "#".repeat(Math.min(level, 6)) : /^(alert|dialog|alertdialog)$/.test(role) ? `${role}:` : "";
     if (announcement) this.flush();
     const before = { lines: this.lines.length, line: this.line, controls: this.controls };
 
     if (role === "img" && !context.muted && !mayClick) this.picture(element);
-    if (!isInline && style.overflowY !== "visible" && element !== document.documentElement && scrolls(element)) this.pane(element);
+    if (clips && element !== document.documentElement && scrolls(element)) this.pane(element);
 
     if (role === "row") this.row(element, inner);
-    else if (isInline || style.contentVisibility !== "hidden") this.children(element, style, inner);
+    else if (display === "inline" || style.contentVisibility !== "hidden") this.children(element, style, inner);
     if (mayClick && style.visibility === "visible" && !announcement.endsWith(":")) this.clickable(element, isDraggable ? "draggable" : "clickable", isInviting, before);
     if (announcement) this.prefix(before.lines, announcement);
   }
@@ -175,7 +180,7 @@ class Walk {
   children(element, style, context) {
     const shadow = shadowOf(element);
     if (shadow) watchChanges(shadow);
-    else if (!askedHosts.has(element) && mayHideRoot(element)) {
+    else if (mayHideRoot(element)) {
       askedHosts.add(element);
       possibleHosts.push(element);
     }
@@ -188,8 +193,7 @@ class Walk {
         if (!isClosed || inner.localName === "summary") this.visit(inner, context);
       } else if (child.nodeType === Node.TEXT_NODE && !context.muted && !isClosed) {
         const text = /** @type {Text} */ (child).data;
-        if (!/\S/.test(text) && !this.line) continue;
-        if (!(legible ??= isLegible(element, style, this.usualColor))) continue;
+        if (/\S/.test(text) ? !(legible ??= isLegible(element, style, this.usualColor)) : !this.line) continue;
         if (!text.includes("\n") || style.whiteSpaceCollapse === "collapse") this.add(text, element);
         else text.split("\n").forEach((part, index) => (index && this.flush(), this.add(part, element)));
       }
@@ -254,8 +258,8 @@ class Walk {
 /** A custom element, or one that takes room with nothing in it. @param {Element} element */
 function mayHideRoot(element) {
   const tag = element.localName;
-  if (tag.includes("-")) return element.matches(":defined");
-  if (!/^(div|span|section|article|aside|main|nav|header|footer|p|body)$/.test(tag)) return false;
+  if (tag.includes("-")) return !askedHosts.has(element) && element.matches(":defined");
+  if (!HOSTS.has(tag) || askedHosts.has(element)) return false;
   const first = element.firstElementChild;
   const isBare = first ? first === element.lastElementChild && first.localName !== "script" && !first.checkVisibility() : !/\S/.test(element.textContent);
   return (isBare || element.hasAttribute("id")) && element.getBoundingClientRect().height > 0;
@@ -263,7 +267,7 @@ function mayHideRoot(element) {
 
 /**
  * @param {number | null} ref the element to start from, or null for the whole document
- * @param {number} cap above this many characters, the lines on screen are listed too
+ * @param {number | null} cap above this many characters, the lines on screen are listed too
  */
 function snapshot(ref, cap) {
   const root = ref === null ? document.documentElement : elementOf(ref);
@@ -274,6 +278,6 @@ function snapshot(ref, cap) {
     const box = anchor.getBoundingClientRect();
     return box.bottom > 0 && box.top < innerHeight && box.height < 3 * innerHeight;
   };
-  const onScreen = text.length > cap ? anchors.flatMap((anchor, index) => (isOnScreen(anchor) ? [index] : [])) : null;
+  const onScreen = cap !== null && text.length > cap ? anchors.flatMap((anchor, index) => (isOnScreen(anchor) ? [index] : [])) : null;
   return { text, onScreen, title: document.title, mayHaveClosedRoots: possibleHosts.length > 0 };
 }

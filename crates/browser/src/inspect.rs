@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use crate::{
     cdp::{Cdp, ROOT, text},
     error::{BrowserError, CommandError, Result},
+    observe::Reading,
     provide::Place,
     session::Session,
     world::result_of,
@@ -84,7 +85,7 @@ impl Session {
     pub async fn lines(&mut self) -> Result<Vec<String>> {
         self.bounded(async |session| {
             let top = session.top().await?;
-            Ok(session.read_page(&top, None).await?.lines)
+            Ok(session.read_page(&top, None, Reading::Lines).await?.lines)
         })
         .await
     }

@@ -32,11 +32,18 @@ struct Walked {
     may_have_closed_roots: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reading {
+    Lines,
+    /// Also which lines are on screen, since a capped view begins with those.
+    ForView,
+}
+
 impl Session {
     /// The page, or the part of it under one element.
-    pub(crate) async fn read_page(&mut self, world: &World, root: Option<u32>) -> Result<Page> {
+    pub(crate) async fn read_page(&mut self, world: &World, root: Option<u32>, reading: Reading) -> Result<Page> {
         let mut page = Page { document: world.context.unique.clone(), url: self.url(), ..Page::default() };
-        page.title = self.read_frame(world, root, true, &mut page).await?;
+        page.title = self.read_frame(world, root, reading == Reading::ForView, &mut page).await?;
         let secrets = self.secrets();
         if secrets.iter().next().is_some() {
             let redacted: Vec<_> = page.lines.iter().map(|line| secrets.redact(line)).collect();
@@ -58,7 +65,7 @@ impl Session {
         let has_frames = self.adopt_frames(world).await;
         self.reveal_listeners(world).await?;
         // With frames the total is not known yet, so what is on screen is always worked out.
-        let arguments = json!([root, if has_frames { 0 } else { CAP * 3 / 4 }]);
+        let arguments = json!([root, is_on_screen.then_some(if has_frames { 0 } else { CAP * 3 / 4 })]);
         let mut walked: Walked = self.page(world, "snapshot", arguments.clone()).await?;
         while walked.may_have_closed_roots && self.reveal_closed_roots(world).await? {
             self.adopt_frames(world).await;
@@ -163,10 +170,11 @@ impl Session {
     }
 
     /// Reads the page anew, and returns it with the state that was seen before.
-    pub(crate) async fn look(&mut self) -> Result<(&Page, Option<Page>)> {
+    pub(crate) async fn look(&mut self, reading: Reading) -> Result<(&Page, Option<Page>)> {
+        let reading = if self.options.records { Reading::ForView } else { reading };
         let page = loop {
             let read = match self.top().await {
-                Ok(top) => self.read_page(&top, None).await,
+                Ok(top) => self.read_page(&top, None, reading).await,
                 Err(error) => Err(error),
             };
             match read {
@@ -185,7 +193,7 @@ impl Session {
 
     /// A new page's view, or the lines that differ from what was last seen.
     pub(crate) async fn changes(&mut self, shows_view_if_capped: bool) -> Result<String> {
-        Ok(match self.look().await? {
+        Ok(match self.look(Reading::ForView).await? {
             (page, Some(before)) if before.document == page.document && !(shows_view_if_capped && page.is_capped()) => {
                 page.changes_since(&before)
             }

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     error::{CommandError, Obstacle, Result},
-    observe::FRAME_LIMIT,
+    observe::{FRAME_LIMIT, Reading},
     patience::Patience,
     session::Session,
     watch::gate::Cause,
@@ -204,7 +204,7 @@ impl Session {
     /// Walks the page, which is what brings closed shadow roots and listeners to light.
     pub(crate) async fn discover(&mut self) {
         if let Ok(top) = self.top().await {
-            self.read_page(&top, None).await.ok();
+            self.read_page(&top, None, Reading::Lines).await.ok();
         }
     }
 

@@ -10,8 +10,9 @@ use crate::text::{fold, one_line};
 static CONTROL: LazyLock<Regex> = LazyLock::new(|| {
     let states = "checked|mixed|pressed|expanded|collapsed|selected|disabled|readonly|required|invalid";
     let roles = crate::target::ROLES.join("|");
+    // ASCII classes: a Unicode word boundary would put every line with an accent on the slowest engine.
     let source = format!(
-        r#"\b(?:{roles})(?: "(?<name>.*?)")? @e\d+(?: type=\S+)?(?: = "(?:[^"\\]|\\.)*")?(?: range \S+)?(?: (?:{states})\b)*(?: scrolled \d+%)?(?: options: [^|]*)?"#
+        r#"(?-u:\b)(?:{roles})(?: "(?<name>.*?)")? @e[0-9]+(?: type=[^ ]+)?(?: = "(?:[^"\\]|\\.)*")?(?: range [^ ]+)?(?: (?:{states})(?-u:\b))*(?: scrolled [0-9]+%)?(?: options: [^|]*)?"#
     );
     Regex::new(&source).expect("a valid pattern")
 });

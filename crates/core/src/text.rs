@@ -6,7 +6,7 @@ use regex::Regex;
 use sha2::{Digest, Sha256};
 
 /// A ref as snapshots print it.
-pub static REF: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" ?\B@e\d+\b").expect("a valid pattern"));
+pub static REF: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" ?\B@e[0-9]+\b").expect("a valid pattern"));
 
 /// At most `max` characters, with an ellipsis where some were cut.
 pub fn clip(text: &str, max: usize) -> Cow<'_, str> {

@@ -1,7 +1,8 @@
-import { confirmHas, contest, numbered, OURS } from "../contest.mjs";
+import { confirmHas, contest, numbered, OURS, timed } from "../contest.mjs";
+import { Floor, FLOOR, ourFlags } from "../floor.mjs";
 import { onBothBrowsers } from "../peers.mjs";
 import { Product } from "../product.mjs";
-import { countFromEnvironment } from "../settings.mjs";
+import { countFromEnvironment, fewRepeats } from "../settings.mjs";
 import { referenceFor } from "../site.mjs";
 import { comparisonRows, comparisonTable } from "../table.mjs";
 import { FLOW } from "../tasks.mjs";
@@ -25,16 +26,29 @@ export async function batch(site) {
     return { msPerRow: ms / rows };
   }
 
+  const flags = await ourFlags();
+  async function bare() {
+    const floor = new Floor(flags);
+    const waiting = numbered(count, "Row");
+    async function workThrough() {
+      for (let name = waiting.shift(); name; name = waiting.shift()) await floor.flow(site.url(FLOW.path), name);
+    }
+    const { ms } = await site.confirming([...waiting], () => timed(() => Promise.all(Array.from({ length: JOBS }, workThrough))));
+    await floor.close();
+    return { msPerRow: ms / count };
+  }
+
   const results = await contest(
     [
       { name: OURS, trial: () => product.runRows(FLOW, site, count, "--jobs", `${JOBS}`) },
       ...onBothBrowsers(REUSING, (peer, browser) => playwright(peer, browser === "same" ? count : sample, false)),
       ...onBothBrowsers("Playwright, a new context for each row", (peer) => playwright(peer, sample, true)),
+      { name: FLOOR, browser: "same", trial: bare },
     ],
-    1,
+    fewRepeats,
   );
-  return `${count} rows of the flow, ${JOBS} at once, whole process, one run each. Peer figures that have no goal come from
-${sample} rows, so start-up weighs more in them.
+  return `${count} rows of the flow, ${JOBS} at once, whole process. Peer figures that have no goal come from
+${sample} rows, so start-up weighs more in them. Medians of ${fewRepeats}.
 
 ${comparisonTable(comparisonRows("ms a row", results, "msPerRow", (peer) => (peer === REUSING ? { same: 2 } : {})))}`;
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { contest, numbered, OURS } from "../contest.mjs";
+import { Floor, FLOOR, ourFlags } from "../floor.mjs";
 import { onBothBrowsers } from "../peers.mjs";
 import { processesOf, pssMib } from "../processes.mjs";
 import { Product } from "../product.mjs";
@@ -40,12 +41,19 @@ export async function memory(site) {
     await waitUntil("Playwright's contexts are open", () => script.stdout.read());
   }
 
+  const flags = await ourFlags();
+  function bare() {
+    const floor = new Floor(flags);
+    return weigh(floor, () => Promise.all(SESSIONS.map(() => floor.open(url))));
+  }
+
   const product = new Product();
   const results = await contest(
     [
       { name: OURS, trial: () => weigh(product, () => openEach(product.browse.bind(product))) },
       ...onBothBrowsers("agent-browser", (peer) => weigh(peer, () => openEach(peer.agentBrowser.bind(peer)))),
       ...onBothBrowsers("Playwright", (peer) => weigh(peer, () => openContexts(peer))),
+      { name: FLOOR, browser: "same", trial: bare },
     ],
     1,
   );

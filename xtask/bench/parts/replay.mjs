@@ -1,4 +1,5 @@
-import { confirmHas, contest, OURS } from "../contest.mjs";
+import { confirmHas, contest, OURS, timed } from "../contest.mjs";
+import { Floor, FLOOR, ourFlags } from "../floor.mjs";
 import { onBothBrowsers } from "../peers.mjs";
 import { Product } from "../product.mjs";
 import { repeats } from "../settings.mjs";
@@ -25,6 +26,14 @@ export async function replay(site) {
     return { ms };
   }
 
+  const flags = await ourFlags();
+  async function bare() {
+    const floor = new Floor(flags);
+    const { ms, value } = await timed(() => floor.flow(url, NAME));
+    await floor.close();
+    return { ms, stdout: value };
+  }
+
   const results = await contest(
     [
       { name: OURS, trial: () => confirmed(() => product.command("run", "job", "--input", `${FLOW.input}=${NAME}`)) },
@@ -32,6 +41,7 @@ export async function replay(site) {
       ...onBothBrowsers("Playwright script", (peer) =>
         confirmed(() => peer.run(process.execPath, peer.playwrightArguments({ url, contexts: 1, names: [NAME] }))),
       ),
+      { name: FLOOR, browser: "same", trial: () => confirmed(bare) },
     ],
     repeats,
   );

@@ -1,4 +1,4 @@
-import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { linkSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { confirmHas, contest, numbered, timed } from "../contest.mjs";
 import { connectMcp } from "../mcp.mjs";
@@ -91,11 +91,12 @@ async function fillWithRuns(product, site, count) {
   const { trace_dir: traceDir } = JSON.parse((await product.command("evaluate", "--task", "job", "--json")).stdout);
   const original = join(product.folder, traceDir.replace(product.folder, ""));
   const result = JSON.parse(readFileSync(join(original, "result.json"), "utf8"));
-  const otherFiles = readdirSync(original).filter((name) => name !== "result.json");
+  const otherFiles = readdirSync(original).filter((name) => name !== "result.json" && name.includes("."));
   for (let run = 2; run <= count; run++) {
     const name = basename(original).replace(/\d+$/, (digits) => `${run}`.padStart(digits.length, "0"));
     const copy = join(dirname(original), name);
-    for (const file of otherFiles) cpSync(join(original, file), join(copy, file), { recursive: true });
+    mkdirSync(copy);
+    for (const file of otherFiles) linkSync(join(original, file), join(copy, file));
     writeFileSync(join(copy, "result.json"), JSON.stringify({ ...result, run, trace_dir: copy }));
   }
   const counted = JSON.parse((await product.command("report", "--json")).stdout).tasks[0].runs;

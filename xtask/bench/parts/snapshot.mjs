@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { confirmHas, contest, OURS, timed } from "../contest.mjs";
+import { evaluate, Floor, FLOOR, ourFlags } from "../floor.mjs";
 import { connectMcp } from "../mcp.mjs";
 import { LAST_WORDS } from "../pages.mjs";
 import { Peer, requirePeer } from "../peers.mjs";
 import { Product } from "../product.mjs";
-import { BROWSERS, fewRepeats, peerModules } from "../settings.mjs";
+import { BROWSERS, peerModules, repeats } from "../settings.mjs";
 import { comparisonRows, comparisonTable, ownRow } from "../table.mjs";
 
 /** `browse` takes over 10 s on the larger two, or times out. */
@@ -42,6 +43,16 @@ const PEER_READERS = {
     return { open: (url) => page.goto(url), snapshot: () => page.locator("body").ariaSnapshot() };
   },
 };
+
+/** Runs in the page: reads only the styles that tell shown text from hidden, and controls from plain elements. */
+function readStyles() {
+  let read = 0;
+  for (const element of document.body.querySelectorAll("*")) {
+    const { display, opacity, visibility, color, fontSize, cursor } = getComputedStyle(element);
+    read += Number(!!(display && opacity && visibility && color && fontSize && cursor));
+  }
+  return read;
+}
 
 /** Runs in the page. */
 function whatIsVisible() {
@@ -92,6 +103,7 @@ export async function snapshot(site) {
   for (const [name, start] of Object.entries(PEER_READERS)) {
     for (const browser of BROWSERS) entrants.push({ name, browser, reader: await start(new Peer(browser)) });
   }
+  const floor = new Floor(await ourFlags());
   const witness = await playwrightPage(new Peer("same"));
 
   const rows = [];
@@ -110,16 +122,19 @@ export async function snapshot(site) {
         }
         return { name, browser, trial };
       });
-    const results = await contest(contestants, fewRepeats);
+    const tab = await floor.open(url);
+    const bare = async () => ({ ms: (await timed(() => evaluate(tab, `(${readStyles})()`))).ms, tokens: NaN });
+    const results = await contest([...contestants, { name: FLOOR, browser: "same", trial: bare }], repeats);
+    const goal = (/** @type {import("../table.mjs").Goal} */ ofPeers) => (/** @type {string} */ name) => (name === FLOOR ? {} : ofPeers);
     await witness.goto(url);
     rows.push(
-      ...comparisonRows(`${label}, ms`, results, "ms", () => ({ full: 5, same: 5 })),
-      ...comparisonRows(`${label}, tokens`, results, "tokens", () => ({ same: 2 })),
+      ...comparisonRows(`${label}, ms`, results, "ms", goal({ full: 5, same: 5 })),
+      ...comparisonRows(`${label}, tokens`, results.slice(0, -1), "tokens", goal({ same: 2 })),
       ...lossRows(label, await witness.evaluate(whatIsVisible), await ours.snapshot()),
     );
   }
   return `A whole-page snapshot of an open page; tokens are o200k. Command-line tools, ours too, pay for a process each time,
-and the Playwrights do not. \`browse\` is too slow for the larger two pages. Medians of ${fewRepeats}.
+and the Playwrights do not. \`browse\` is too slow for the larger two pages. Medians of ${repeats}.
 
 ${comparisonTable(rows)}`;
 }

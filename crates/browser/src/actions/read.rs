@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use super::pointer::Spot;
 use crate::{
     error::{CommandError, Obstacle, Result},
+    observe::Reading,
     resolve::{Handle, Need},
     session::Session,
     view::Page,
@@ -31,15 +32,17 @@ struct Content {
 impl Session {
     pub(super) async fn snapshot(&mut self, view: &View) -> Result<()> {
         let mut from_line = view.from_line;
+        let is_capped = !view.full && view.filter.is_none() && from_line.is_none();
+        let reading = if is_capped { Reading::ForView } else { Reading::Lines };
         let page = match &view.target {
-            None => self.look().await?.0.clone(),
+            None => self.look(reading).await?.0.clone(),
             Some(target) => {
                 let handle = self.resolve(target, Need::default()).await?;
-                let part = self.part_of_page(&handle).await?;
+                let part = self.part_of_page(&handle, reading).await?;
                 match &part.lines[..] {
                     // A heading stands for the section that it begins.
                     [heading] if heading.starts_with('#') => {
-                        let whole = self.look().await?.0.clone();
+                        let whole = self.look(reading).await?.0.clone();
                         from_line = whole.lines.iter().position(|line| line == heading).map(|index| index + 1);
                         whole
                     }
@@ -55,14 +58,14 @@ impl Session {
         })
     }
 
-    async fn part_of_page(&mut self, handle: &Handle) -> Result<Page> {
+    async fn part_of_page(&mut self, handle: &Handle, reading: Reading) -> Result<Page> {
         if !handle.shown {
             return Err(CommandError::Obstacle {
                 subject: handle.to_string(),
                 obstacle: Obstacle::Hidden(String::new()),
             });
         }
-        self.read_page(&handle.world, Some(handle.reference)).await
+        self.read_page(&handle.world, Some(handle.reference), reading).await
     }
 
     pub(super) async fn screenshot(&mut self, name: Option<&str>) -> Result<()> {
@@ -107,9 +110,9 @@ impl Session {
             (Property::Url, _) => self.url(),
             (Property::Text, Some(handle)) => match self.on(handle, "valueIfField", json!([])).await? {
                 Some(value) => value,
-                None => plain_text(&self.part_of_page(handle).await?.lines),
+                None => plain_text(&self.part_of_page(handle, Reading::Lines).await?.lines),
             },
-            (Property::Text, None) => plain_text(&self.read_page(&world, None).await?.lines),
+            (Property::Text, None) => plain_text(&self.read_page(&world, None, Reading::Lines).await?.lines),
             (Property::Box, Some(handle)) => self.bounds(handle).await?,
             (Property::Markdown, _) => {
                 self.discover_closed_roots(&world).await;

@@ -53,6 +53,8 @@ const FLAGS: &[&str] = &[
 const HEADLESS_FLAGS: &[&str] = &[
     "--headless",
     "--disable-gpu",
+    // Sessions have contexts of their own, so the profile's databases need not be made.
+    "--incognito",
     "--hide-scrollbars",
     "--mute-audio",
     // Pages must see a mouse, or they hide their hover menus.
