@@ -8,9 +8,10 @@ use std::{
 };
 
 use autobrowse_browser::{Browsers, Cloud, CloudKind, Launch, Provider};
+use autobrowse_core::variables::Variables;
 use autobrowse_fleet::{Address, Queue};
 use autobrowse_harness::{Budget, Executor, Local, ModelChoice, Observer, Rig};
-use autobrowse_model::{Catalog, ModelName, Variables};
+use autobrowse_model::{Catalog, ModelName};
 use autobrowse_workspace::{Profiles, Workspace};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
@@ -47,7 +48,7 @@ pub struct Settings {
     pub config: Config,
     /// The folder that relative paths start from.
     pub folder: PathBuf,
-    pub variables: Arc<HashMap<String, String>>,
+    pub variables: Variables,
 }
 
 impl Settings {
@@ -59,12 +60,8 @@ impl Settings {
             config: Config::read(workspace.root())?,
             workspace,
             folder: invocation.folder.clone(),
-            variables: Arc::new(variables),
+            variables: variables.into(),
         })
-    }
-
-    pub fn variable(&self, name: &str) -> Option<String> {
-        self.variables.get(name).filter(|value| !value.is_empty()).cloned()
     }
 
     pub fn jobs(&self, given: Option<NonZero<usize>>) -> usize {
@@ -74,7 +71,7 @@ impl Settings {
     pub fn launch(&self, using: &Using) -> Launch {
         let browser = &self.config.browser;
         Launch {
-            executable: self.variable("CHROME_PATH").map(PathBuf::from).or(browser.executable.clone()),
+            executable: self.variables.get("CHROME_PATH").map(PathBuf::from).or(browser.executable.clone()),
             headed: using.headed || browser.headed,
             args: browser.args.clone(),
             download_host: browser.download_host.clone(),
@@ -90,27 +87,24 @@ impl Settings {
             (_, Some(Place::BrowserUse)) => CloudKind::BrowserUse,
         };
         let variable = format!("{}_API_KEY", kind.variable_prefix());
-        let key = self.variable(&variable).ok_or(Error::NoCloudKey { service: kind.name(), variable })?;
+        let key = self.variables.trimmed(&variable).ok_or(Error::NoCloudKey { service: kind.name(), variable })?;
         Ok(Provider::Cloud(Cloud {
             kind,
             key,
-            base_url: self.variable(&format!("{}_BASE_URL", kind.variable_prefix())),
+            base_url: self.variables.get(&format!("{}_BASE_URL", kind.variable_prefix())),
         }))
     }
 
     pub fn rig(&self, using: &Using, browsers: Arc<Browsers>, observer: Arc<dyn Observer>) -> Rig {
-        let all = self.variables.clone();
-        let variables: Variables =
-            Arc::new(move |name| all.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty()));
         let configured = &self.config.models;
         let models = ModelChoice {
-            inner: using.model.clone().or(configured.inner.clone()).or_else(|| ModelName::from_keys(&variables)),
+            inner: using.model.clone().or(configured.inner.clone()).or_else(|| ModelName::from_keys(&self.variables)),
             outer: using.outer_model.clone().or(configured.outer.clone()),
             judge: using.judge_model.clone().or(configured.judge.clone()),
         };
         let provider = if let Some(ModelName::Live { provider, .. }) = &models.inner { Some(*provider) } else { None };
         let catalog = Catalog {
-            variables,
+            variables: self.variables.clone(),
             base_url: provider.zip(using.base_url.clone()),
             no_tools: models.inner.clone().filter(|_| using.no_tools),
             prices: self.config.prices.clone(),
@@ -118,7 +112,8 @@ impl Settings {
             hosts: Default::default(),
         };
         let data = self
-            .variable("XDG_DATA_HOME")
+            .variables
+            .get("XDG_DATA_HOME")
             .map(PathBuf::from)
             .or_else(|| Some(directories::BaseDirs::new()?.data_dir().into()));
         Rig {
@@ -139,7 +134,7 @@ impl Settings {
     }
 
     pub fn queue_address(&self, url: &str) -> Address {
-        let path = |name| self.variable(name).map(PathBuf::from);
+        let path = |name| self.variables.get(name).map(PathBuf::from);
         Address {
             url: url.into(),
             credentials: path("NATS_CREDS"),

@@ -7,6 +7,7 @@
 mod actions;
 mod cdp;
 mod error;
+mod execute;
 mod inspect;
 mod observe;
 mod patience;

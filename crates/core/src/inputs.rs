@@ -37,10 +37,6 @@ impl Inputs {
         }
     }
 
-    pub fn remove(&mut self, name: &str) -> Option<String> {
-        self.position(name).and_then(|index| self.0.shift_remove_index(index)).map(|(_, value)| value)
-    }
-
     /// These inputs with `other` laid over them.
     pub fn overlaid(&self, other: &Inputs) -> Self {
         self.iter().chain(other.iter()).collect()
@@ -81,6 +77,10 @@ impl<N: AsRef<str>, V: Into<String>> FromIterator<(N, V)> for Inputs {
 pub fn substitute(text: &str, mut value_of: impl FnMut(&str) -> Option<String>) -> String {
     let replace = |found: &regex::Captures| value_of(found[1].trim()).unwrap_or_else(|| found[0].to_owned());
     PLACEHOLDER.replace_all(text, replace).into_owned()
+}
+
+pub fn placeholder(name: &str) -> String {
+    format!("{{{{{name}}}}}")
 }
 
 /// The names inside the text's placeholders.

@@ -20,6 +20,7 @@ pub mod target;
 pub mod task;
 pub mod text;
 pub mod usage;
+pub mod variables;
 
 /// The version that every stored file carries.
 pub const FORMAT_VERSION: u32 = 1;

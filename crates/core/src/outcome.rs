@@ -228,6 +228,11 @@ pub struct Write {
 }
 
 impl Write {
+    /// Whether the site's reply says that nothing was done. After a timeout, something may have been.
+    pub fn was_refused(&self) -> bool {
+        self.status.is_some_and(|status| (400..500).contains(&status) && status != 408)
+    }
+
     pub fn path(&self) -> String {
         url::Url::parse(&self.url).map_or_else(|_| self.url.clone(), |url| url.path().into())
     }
@@ -236,5 +241,16 @@ impl Write {
 impl fmt::Display for Write {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.method, self.path())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_clear_refusal_says_that_nothing_was_done() {
+        let refused = |status| Write { status, ..Write::default() }.was_refused();
+        assert_eq!([Some(422), Some(408), Some(500), Some(200), None].map(refused), [true, false, false, false, false]);
     }
 }

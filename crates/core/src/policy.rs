@@ -3,7 +3,7 @@
 use std::{fmt, net::Ipv4Addr, str::FromStr};
 
 use serde::{Deserialize, Serialize};
-use url::{Host, Url};
+use url::{Host, Position, Url};
 
 /// An http or https address. One without a scheme gets https, or http on this machine.
 pub fn web_url(text: &str) -> Option<Url> {
@@ -23,6 +23,11 @@ pub fn web_url(text: &str) -> Option<Url> {
 /// The host without a trailing dot.
 pub fn host_of(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')
+}
+
+/// The host and port alone, for messages: the rest of a service's address may be a key.
+pub fn authority_of(address: &str) -> Option<String> {
+    Url::parse(address).ok().filter(Url::has_host).map(|url| url[Position::BeforeHost..Position::AfterPort].into())
 }
 
 /// The registrable domain, such as `example.co.uk`; for an IP address or a bare name, the host.
@@ -71,10 +76,6 @@ pub struct HostPattern {
 pub struct BadHost(String);
 
 impl HostPattern {
-    pub fn exactly(url: &Url) -> Self {
-        Self { host: host_of(url).into(), subdomains: false }
-    }
-
     /// Every host of the address's site.
     pub fn site(url: &Url) -> Self {
         Self { host: site_of(url).into(), subdomains: url.domain().is_some_and(|domain| domain.contains('.')) }
@@ -108,13 +109,23 @@ impl fmt::Display for HostPattern {
 
 crate::stored_as_text!(HostPattern);
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// The default allows every address.
+#[derive(Clone, Debug, Default)]
 pub struct DomainPolicy {
     /// `None` allows the whole web; an empty list allows nothing.
-    pub allowed: Option<Vec<HostPattern>>,
-    pub blocked: Vec<HostPattern>,
+    allowed: Option<Vec<HostPattern>>,
+    blocked: Vec<HostPattern>,
+    reach: Reach,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Reach {
+    #[default]
+    Anywhere,
+    /// The first address decides. It is chosen before any page could have had a say.
+    Undecided,
     /// Internal addresses are off limits unless `allowed` names them.
-    pub public_only: bool,
+    Public,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -128,9 +139,18 @@ pub enum Refusal {
 }
 
 impl DomainPolicy {
-    /// The policy of a run that starts at `start`.
-    pub fn starting_at(start: Option<&Url>, allowed: Option<Vec<HostPattern>>, blocked: Vec<HostPattern>) -> Self {
-        Self { allowed, blocked, public_only: start.is_some_and(|url| !is_internal(url)) }
+    /// The policy of a run: once it has started on the public web, it stays there.
+    pub fn of_run(allowed: Option<Vec<HostPattern>>, blocked: Vec<HostPattern>) -> Self {
+        Self { allowed, blocked, reach: Reach::Undecided }
+    }
+
+    /// Checks an address that a command opens.
+    pub fn open(&mut self, url: &Url) -> Result<(), Refusal> {
+        self.check(url)?;
+        if self.reach == Reach::Undecided {
+            self.reach = if is_internal(url) { Reach::Anywhere } else { Reach::Public };
+        }
+        Ok(())
     }
 
     pub fn check(&self, url: &Url) -> Result<(), Refusal> {
@@ -139,7 +159,7 @@ impl DomainPolicy {
         match &self.allowed {
             _ if listed(&self.blocked) => Err(Refusal::Blocked(host())),
             Some(allowed) if !listed(allowed) => Err(Refusal::NotAllowed(host())),
-            None if self.public_only && is_internal(url) => Err(Refusal::Internal(host())),
+            None if self.reach == Reach::Public && is_internal(url) => Err(Refusal::Internal(host())),
             _ => Ok(()),
         }
     }
@@ -230,7 +250,9 @@ mod tests {
 
     fn policy(allowed: Option<&[&str]>, blocked: &[&str]) -> DomainPolicy {
         let parse = |hosts: &[&str]| hosts.iter().map(|host| host.parse().unwrap()).collect();
-        DomainPolicy::starting_at(web_url("example.com").as_ref(), allowed.map(parse), parse(blocked))
+        let mut policy = DomainPolicy::of_run(allowed.map(parse), parse(blocked));
+        policy.open(&web_url("example.com").unwrap()).ok();
+        policy
     }
 
     fn allows(policy: &DomainPolicy, url: &str) -> bool {
@@ -283,8 +305,9 @@ mod tests {
             assert!(!allows(&open, &format!("http://{host}/")), "{host}");
         }
         assert!(allows(&policy(Some(&["10.1.2.3"]), &[]), "http://10.1.2.3/"));
-        let local =
-            DomainPolicy::starting_at(web_url("localhost:80").as_ref(), None, vec!["127.0.0.1".parse().unwrap()]);
+        let mut local = DomainPolicy::of_run(None, vec!["127.0.0.1".parse().unwrap()]);
+        local.open(&web_url("localhost:80").unwrap()).unwrap();
+        local.open(&web_url("example.com").unwrap()).unwrap();
         assert!(allows(&local, "http://localhost/") && !allows(&local, "http://0x7f.1/"));
         assert!(!allows(&local, "http://[::ffff:127.0.0.1]/"));
     }

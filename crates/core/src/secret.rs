@@ -33,7 +33,7 @@ pub fn is_secret_name(name: &str) -> bool {
 }
 
 /// The variable that holds a secret for which the task names none.
-pub fn variable_for(name: &str) -> String {
+pub(crate) fn variable_for(name: &str) -> String {
     // PWD is the shell's own.
     if key(name) == "pwd" { "AUTOBROWSE_PWD".into() } else { name.to_uppercase() }
 }

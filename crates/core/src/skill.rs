@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    policy::{Harmless, HostPattern, RequestPattern},
+    policy::{DomainPolicy, Harmless, HostPattern, RequestPattern},
     task::Check,
     text::digest,
 };
@@ -318,6 +318,11 @@ impl Skill {
     /// Identifies the skill's content, whatever its layout in the file.
     pub fn hash(&self) -> String {
         digest([serde_json::to_vec(self).unwrap_or_default()])
+    }
+
+    /// It stays on the domains that it was trained on.
+    pub fn policy(&self) -> DomainPolicy {
+        DomainPolicy::of_run(self.domains.clone(), self.blocked_domains.clone())
     }
 
     pub fn writes(&self) -> bool {

@@ -5,13 +5,10 @@ use serde::{Deserialize, Serialize};
 use crate::{
     inputs::Inputs,
     secret::Secrets,
-    text::{REF, clip, mentions},
+    text::{REF, SHORTEST_TELLING_VALUE, clip, mentions},
 };
 
 pub const MAX_EDITS: usize = 4;
-
-/// Values shorter than this occur in ordinary sentences by chance.
-const SHORTEST_TELLING_VALUE: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Revision {

@@ -5,6 +5,9 @@ use std::{borrow::Cow, sync::LazyLock};
 use regex::Regex;
 use sha2::{Digest, Sha256};
 
+/// Shorter values, such as `1`, turn up in a text by chance.
+pub const SHORTEST_TELLING_VALUE: usize = 3;
+
 /// A ref as snapshots print it.
 pub static REF: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" ?\B@e[0-9]+\b").expect("a valid pattern"));
 

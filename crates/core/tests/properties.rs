@@ -161,11 +161,8 @@ fn no_form_of_a_secret_survives_redaction() {
 #[test]
 fn a_wildcard_matches_whole_labels_and_a_denial_wins() {
     let labels = ["example", "com", "a", "notexample", "example-com", "EXAMPLE", "admin"];
-    let policy = DomainPolicy::starting_at(
-        None,
-        Some(vec!["*.example.com".parse().unwrap()]),
-        vec!["admin.example.com".parse().unwrap()],
-    );
+    let policy =
+        DomainPolicy::of_run(Some(vec!["*.example.com".parse().unwrap()]), vec!["admin.example.com".parse().unwrap()]);
     let mut allowed = 0;
     for mut random in seeds(20_000) {
         let host: Vec<_> = (0..random.usize(1..5)).map(|_| pick(&mut random, &labels)).collect();

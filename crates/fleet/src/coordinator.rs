@@ -91,14 +91,14 @@ impl Queue {
         let ticket = self.ticket(format!("{:016x}", fastrand::u64(..)), name, bundle, Work::Attempt(attempt));
         let stopped = |message: String| Err(HarnessError::Stopped { message, fault: Fault::Service });
         match self.submit(&ticket).await? {
-            Receipt::Done { done: Done::Attempt { mut result, writes, harmless }, files, folder } => {
+            Receipt::Done { done: Done::Attempt(mut attempted), files, folder } => {
                 self.fetch(files)
                     .await?
                     .unpack(ticket::TRACE, dir, |path, bytes| moved(path, bytes, &folder, dir))
                     .map_err(FleetError::from)?;
-                result.trace_dir = dir.into();
-                self.spend(name, result.cost_usd);
-                Ok(Done::Attempt { result, writes, harmless })
+                attempted.result.trace_dir = dir.into();
+                self.spend(name, attempted.result.cost_usd);
+                Ok(Done::Attempt(attempted))
             }
             Receipt::Refused { message, fault } => Err(HarnessError::Stopped { message, fault }),
             Receipt::InDoubt => stopped(

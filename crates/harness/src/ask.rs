@@ -16,7 +16,7 @@ use crate::{
     error::{HarnessError, Result},
     job::{Attempt, Driver, Unclaimed},
     rig::Rig,
-    run::Run,
+    run::{Run, Start},
     train::Plan,
 };
 
@@ -78,8 +78,8 @@ pub async fn ask(rig: Arc<Rig>, text: &str, follows: Option<&str>, session: Opti
         match Run::start(rig, folder, attempt, stored.dir, Arc::new(Unclaimed), session.filter(Session::has_tabs))
             .await?
         {
-            Ok(run) => run,
-            Err(result) => return Ok(Asked { result: *result, session: None }),
+            Start::Running(run) => run,
+            Start::Ended(result) => return Ok(Asked { result: *result, session: None }),
         };
     let conclusion = run.drive(messages).await;
     let (result, session) = run.finish(conclusion, None).await?;

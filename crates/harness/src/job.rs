@@ -79,13 +79,16 @@ pub enum Job {
 
 #[derive(Serialize, Deserialize)]
 pub enum Done {
-    /// `harmless` and `writes` are what a person said when asked.
-    Attempt {
-        result: Box<RunResult>,
-        writes: Option<WriteMode>,
-        harmless: Vec<Harmless>,
-    },
+    Attempt(Box<Attempted>),
     Row(Box<Played>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Attempted {
+    pub result: RunResult,
+    /// With `harmless`, what a person said when asked.
+    pub writes: Option<WriteMode>,
+    pub harmless: Vec<Harmless>,
 }
 
 /// A durable note that a job is about to write, so that it is never made to write twice.
@@ -120,9 +123,9 @@ impl Local {
     /// Like [`Executor::run`], with each write of an attempt claimed first.
     pub async fn run_claiming(&self, job: Job, attempt_claims: Arc<dyn Claims>) -> Result<Done> {
         match job {
-            Job::Attempt { attempt, task, dir } => {
-                crate::run::attempt(self.0.clone(), task, attempt, dir, attempt_claims).await
-            }
+            Job::Attempt { attempt, task, dir } => Ok(Done::Attempt(Box::new(
+                crate::run::attempt(self.0.clone(), task, attempt, dir, attempt_claims).await?,
+            ))),
             Job::Row { row, playable, downloads, claims, .. } => {
                 Ok(Done::Row(Box::new(crate::play::row(&self.0, &playable, &row, downloads, claims).await?)))
             }

@@ -20,7 +20,7 @@ mod train;
 
 pub use ask::{Asked, ask};
 pub use error::{Fault, HarnessError};
-pub use job::{Attempt, Claims, Done, Driver, Executor, Job, Local, Row};
+pub use job::{Attempt, Attempted, Claims, Done, Driver, Executor, Job, Local, Row};
 pub use models::{BUNDLED, Budget, ModelChoice};
 pub use play::{Batch, BatchSummary, Kind, Playable, Played, RowResult, Tally, play_one, verify_skill};
 pub use records::{Selection, html_report, prune, report, settle_interrupted};

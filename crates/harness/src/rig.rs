@@ -1,9 +1,9 @@
 //! What all the work of one command shares.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use autobrowse_browser::{Browsers, CloudProfile, Options};
-use autobrowse_core::{inputs::Moment, outcome::Write, run::RunResult, usage::Cost};
+use autobrowse_core::{inputs::Moment, outcome::Write, run::RunResult, usage::Cost, variables::Variables};
 use autobrowse_model::Catalog;
 use autobrowse_workspace::{Profiles, Workspace};
 use chrono::NaiveDate;
@@ -24,8 +24,7 @@ pub struct Rig {
     pub catalog: Arc<Catalog>,
     pub models: ModelChoice,
     pub budget: Arc<Budget>,
-    /// The environment, with `.env` under it.
-    pub variables: Arc<HashMap<String, String>>,
+    pub variables: Variables,
     pub profiles: Profiles,
     /// Overrides the profile that a task or skill names.
     pub profile: Option<String>,
@@ -104,17 +103,13 @@ impl Rig {
         }
     }
 
-    pub fn variable(&self, name: &str) -> Option<String> {
-        self.variables.get(name).filter(|value| !value.is_empty()).cloned()
-    }
-
     pub fn moment(&self) -> Moment {
         Moment { today: self.today, unique: std::iter::repeat_with(|| fastrand::digit(36)).take(8).collect() }
     }
 
     /// The practice site's address, if `is_needed`. It starts the first time.
     pub async fn playground_if(&self, is_needed: bool) -> Result<Option<String>> {
-        let start = async || match self.variable("AUTOBROWSE_PLAYGROUND") {
+        let start = async || match self.variables.get("AUTOBROWSE_PLAYGROUND") {
             Some(address) => Ok(address.trim_end_matches('/').to_owned()),
             None => autobrowse_playground::start(0).await.map_err(HarnessError::Playground),
         };

@@ -6,14 +6,14 @@ use std::{
     time::Duration,
 };
 
-use autobrowse_core::{policy::is_loopback, text::clip, usage::Cost};
+use autobrowse_core::{policy::is_loopback, text::clip, usage::Cost, variables::Variables};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use tokio::time::Instant;
 use url::Url;
 
 use crate::{
-    ModelError, ModelName, Price, Provider, Recording, Reply, Request, Tuning, Variables,
+    ModelError, ModelName, Price, Provider, Recording, Reply, Request, Tuning,
     wire::{Settings, Wire},
 };
 
@@ -81,14 +81,14 @@ impl Catalog {
         let given = self.base_url.clone().filter(|(of, _)| *of == provider).map(|(_, url)| url);
         let address = given
             .or(tuning.base_url.clone())
-            .or_else(|| (self.variables)(facts.address_variable))
+            .or_else(|| self.variables.trimmed(facts.address_variable))
             .or(facts.address.map(String::from));
         let address = address.ok_or_else(|| ModelError::NoAddress(name.to_string()))?;
         let url = Url::parse(&facts.wire.endpoint(address.trim_end_matches('/')))
             .ok()
             .filter(|url| url.scheme().starts_with("http"));
         let url = url.ok_or(ModelError::Address(address))?;
-        let key = (self.variables)(facts.key_variable);
+        let key = self.variables.trimmed(facts.key_variable);
         if key.is_none() && facts.defaults.is_some() {
             return Err(ModelError::NoKey { model: name.to_string(), variable: facts.key_variable });
         }

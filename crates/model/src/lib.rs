@@ -17,7 +17,7 @@ use autobrowse_core::{
 pub use client::{Catalog, Model};
 pub use error::ModelError;
 pub use price::{Price, prices_date};
-pub use provider::{ModelName, Provider, Tuning, Variables};
+pub use provider::{ModelName, Provider, Tuning};
 pub use recording::{Conversation, Cue, RecordedReply, Recording};
 use serde_json::Value;
 

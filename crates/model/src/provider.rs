@@ -1,13 +1,11 @@
 //! The providers: their addresses, keys and default models.
 
-use std::{fmt, str::FromStr, sync::Arc};
+use std::{fmt, str::FromStr};
 
+use autobrowse_core::variables::Variables;
 use serde::{Deserialize, Serialize};
 
 use crate::{ModelError, wire::Wire};
-
-/// Looks up a variable of the environment or of `.env`.
-pub type Variables = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Provider {
@@ -37,69 +35,62 @@ impl Provider {
         [Self::Anthropic, Self::OpenAi, Self::OpenRouter, Self::Gemini, Self::Ollama, Self::Compatible];
 
     pub(crate) fn facts(self) -> Facts {
-        let (name, wire, key_variable, address_variable, address, defaults, context) = match self {
-            Self::Anthropic => {
-                let defaults = ["claude-sonnet-5-6", "claude-opus-5-5"];
-                (
-                    "anthropic",
-                    Wire::Messages,
-                    "ANTHROPIC_API_KEY",
-                    "ANTHROPIC_BASE_URL",
-                    Some("https://api.anthropic.com"),
-                    Some(defaults),
-                    200_000,
-                )
-            }
-            Self::OpenAi => {
-                let defaults = ["gpt-6.2-sol", "gpt-6.3-astra"];
-                (
-                    "openai",
-                    Wire::Responses,
-                    "OPENAI_API_KEY",
-                    "OPENAI_BASE_URL",
-                    Some("https://api.openai.com/v1"),
-                    Some(defaults),
-                    272_000,
-                )
-            }
-            Self::OpenRouter => {
-                let defaults = ["anthropic/claude-sonnet-5.6", "anthropic/claude-opus-5.5"];
-                (
-                    "openrouter",
-                    Wire::Chat,
-                    "OPENROUTER_API_KEY",
-                    "OPENROUTER_BASE_URL",
-                    Some("https://openrouter.ai/api/v1"),
-                    Some(defaults),
-                    128_000,
-                )
-            }
-            Self::Gemini => {
-                let address = "https://generativelanguage.googleapis.com/v1beta/openai";
-                (
-                    "gemini",
-                    Wire::Chat,
-                    "GEMINI_API_KEY",
-                    "GEMINI_BASE_URL",
-                    Some(address),
-                    Some(["gemini-4-hydrogen", "gemini-4-carbon"]),
-                    200_000,
-                )
-            }
-            Self::Ollama => (
-                "ollama",
-                Wire::Chat,
-                "OLLAMA_API_KEY",
-                "OLLAMA_BASE_URL",
-                Some("http://localhost:11434/v1"),
-                None,
-                32_000,
-            ),
-            Self::Compatible => {
-                ("compatible", Wire::Chat, "COMPATIBLE_API_KEY", "COMPATIBLE_BASE_URL", None, None, 32_000)
-            }
-        };
-        Facts { name, wire, key_variable, address_variable, address, defaults, context }
+        match self {
+            Self::Anthropic => Facts {
+                name: "anthropic",
+                wire: Wire::Messages,
+                key_variable: "ANTHROPIC_API_KEY",
+                address_variable: "ANTHROPIC_BASE_URL",
+                address: Some("https://api.anthropic.com"),
+                defaults: Some(["claude-sonnet-5-6", "claude-opus-5-5"]),
+                context: 200_000,
+            },
+            Self::OpenAi => Facts {
+                name: "openai",
+                wire: Wire::Responses,
+                key_variable: "OPENAI_API_KEY",
+                address_variable: "OPENAI_BASE_URL",
+                address: Some("https://api.openai.com/v1"),
+                defaults: Some(["gpt-6.2-sol", "gpt-6.3-astra"]),
+                context: 272_000,
+            },
+            Self::OpenRouter => Facts {
+                name: "openrouter",
+                wire: Wire::Chat,
+                key_variable: "OPENROUTER_API_KEY",
+                address_variable: "OPENROUTER_BASE_URL",
+                address: Some("https://openrouter.ai/api/v1"),
+                defaults: Some(["anthropic/claude-sonnet-5.6", "anthropic/claude-opus-5.5"]),
+                context: 128_000,
+            },
+            Self::Gemini => Facts {
+                name: "gemini",
+                wire: Wire::Chat,
+                key_variable: "GEMINI_API_KEY",
+                address_variable: "GEMINI_BASE_URL",
+                address: Some("https://generativelanguage.googleapis.com/v1beta/openai"),
+                defaults: Some(["gemini-4-hydrogen", "gemini-4-carbon"]),
+                context: 200_000,
+            },
+            Self::Ollama => Facts {
+                name: "ollama",
+                wire: Wire::Chat,
+                key_variable: "OLLAMA_API_KEY",
+                address_variable: "OLLAMA_BASE_URL",
+                address: Some("http://localhost:11434/v1"),
+                defaults: None,
+                context: 32_000,
+            },
+            Self::Compatible => Facts {
+                name: "compatible",
+                wire: Wire::Chat,
+                key_variable: "COMPATIBLE_API_KEY",
+                address_variable: "COMPATIBLE_BASE_URL",
+                address: None,
+                defaults: None,
+                context: 32_000,
+            },
+        }
     }
 
     pub fn key_variable(self) -> &'static str {
@@ -119,7 +110,7 @@ impl ModelName {
     pub fn from_keys(variables: &Variables) -> Option<Self> {
         Provider::ALL.into_iter().find_map(|provider| {
             let [inner, _] = provider.facts().defaults?;
-            variables(provider.key_variable()).map(|_| Self::Live { provider, id: inner.into() })
+            variables.trimmed(provider.key_variable()).map(|_| Self::Live { provider, id: inner.into() })
         })
     }
 

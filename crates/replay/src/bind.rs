@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use autobrowse_core::{
     inputs::{BadDate, Inputs, Moment, key},
-    policy::{DomainPolicy, web_url},
     secret::{Secret, Secrets},
     skill::Skill,
 };
@@ -44,12 +43,12 @@ impl Bound {
         Err(InputError::Unknown { name: name.into(), skill: skill.name.clone(), known })
     }
 
-    /// `variable` looks up the secrets that are not among the inputs.
+    /// `secret_of` looks up, by its name and its variable, a secret that is not among the inputs.
     pub fn new(
         skill: &Skill,
         given: &Inputs,
         moment: Moment,
-        variable: impl Fn(&str) -> Option<String>,
+        secret_of: impl Fn(&str, &str) -> Option<String>,
     ) -> Result<Self, InputError> {
         Self::check_names(skill, given.names().into_iter())?;
         let (mut inputs, mut secrets, mut files) = (Inputs::default(), Vec::new(), Vec::new());
@@ -57,8 +56,7 @@ impl Bound {
             let value = given.get(name).filter(|value| !value.trim().is_empty());
             match (&parameter.secret, value) {
                 (Some(secret), _) => {
-                    let prefixed = || variable(&format!("AUTOBROWSE_{}", name.to_uppercase()));
-                    let found = value.map(String::from).or_else(prefixed).or_else(|| variable(&secret.env));
+                    let found = value.map(String::from).or_else(|| secret_of(name, &secret.env));
                     let missing = || InputError::MissingSecret { name: name.clone(), env: secret.env.clone() };
                     let value = found.or(parameter.optional.then(String::new)).ok_or_else(missing)?;
                     secrets.push(Secret { name: name.clone(), value, domains: secret.domains.clone() });
@@ -76,10 +74,4 @@ impl Bound {
         }
         Ok(Self { values: Values { inputs, moment, playground: None }, secrets: Secrets::new(secrets), files })
     }
-}
-
-/// A skill stays on the domains that it was trained on.
-pub fn session_policy(skill: &Skill, values: &Values) -> DomainPolicy {
-    let start = skill.start().and_then(|start| web_url(&values.fill_url(start)));
-    DomainPolicy::starting_at(start.as_ref(), skill.domains.clone(), skill.blocked_domains.clone())
 }

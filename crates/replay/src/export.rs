@@ -3,7 +3,7 @@
 use autobrowse_core::{
     command::Command,
     extract::Rule,
-    inputs::placeholders,
+    inputs::{placeholder, placeholders},
     skill::{Action, Aim, Binding, Condition, Skill, Step, When},
     target::Target,
     task::Check,
@@ -28,7 +28,7 @@ fn literal(value: impl serde::Serialize) -> String {
 fn text(template: &str) -> String {
     match placeholders(template).next() {
         None => literal(template),
-        Some(name) if template == format!("{{{{{name}}}}}") && !autobrowse_core::inputs::is_built_in(name) => {
+        Some(name) if template == placeholder(name) && !autobrowse_core::inputs::is_built_in(name) => {
             format!("values[{}]", literal(name))
         }
         Some(_) => format!("fill({})", literal(template)),
@@ -207,7 +207,7 @@ pub fn to_playwright(skill: &Skill) -> Result<String, ExportError> {
     }));
     let source = serde_json::to_string(skill).unwrap_or_default();
     if let Some(date) = placeholders(&source).find(|name| name.starts_with("today") && *name != "today") {
-        return Err(ExportError::Unsupported(format!("{{{{{date}}}}}")));
+        return Err(ExportError::Unsupported(placeholder(date)));
     }
     let parameter = |(name, parameter): (&String, &autobrowse_core::skill::Parameter)| {
         (

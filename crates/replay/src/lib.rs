@@ -8,7 +8,7 @@ mod locate;
 mod pattern;
 mod play;
 
-pub use bind::{Bound, InputError, session_policy};
+pub use bind::{Bound, InputError};
 pub use compile::{NoReplay, check_repair, compile};
 pub use export::{ExportError, to_playwright};
 pub use import::{ImportError, Imported};

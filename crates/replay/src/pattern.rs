@@ -1,7 +1,7 @@
 //! Templates: filling them with values, and matching them against pages.
 
 use autobrowse_core::{
-    inputs::{Inputs, Moment, Part, parts, placeholders, substitute},
+    inputs::{Inputs, Moment, Part, parts, placeholder, placeholders, substitute},
     policy::path_matches,
     snapshot::plain_text,
     text::{fold, one_line},
@@ -25,10 +25,11 @@ impl Values {
         match name {
             "*" | "?" | "#" => None,
             "playground" => self.playground.clone(),
-            _ => self.inputs.get(name).map(String::from).or_else(|| {
-                let placeholder = format!("{{{{{name}}}}}");
-                self.moment.expand(&placeholder).ok().filter(|value| *value != placeholder)
-            }),
+            _ => self
+                .inputs
+                .get(name)
+                .map(String::from)
+                .or_else(|| self.moment.expand(&placeholder(name)).ok().filter(|value| *value != placeholder(name))),
         }
     }
 
@@ -52,7 +53,7 @@ impl Values {
             Part::Placeholder("#") => "[0-9][0-9.,:]*".into(),
             Part::Placeholder("?") => "([^|\n]+?)".into(),
             Part::Placeholder(name) => {
-                regex::escape(&self.get(name).map_or_else(|| format!("{{{{{name}}}}}"), |value| one_line(&value)))
+                regex::escape(&self.get(name).map_or_else(|| placeholder(name), |value| one_line(&value)))
             }
         };
         Regex::new(&format!("(?{flags})^{}$", parts(pattern).into_iter().map(part).collect::<String>())).ok()

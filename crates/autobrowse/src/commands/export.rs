@@ -26,10 +26,10 @@ const OWN_SKILL: &str = include_str!("../../assets/SKILL.md");
 
 pub fn export(settings: &Settings, export: &Export) -> Result<Answer> {
     let rig = settings.rig(&Default::default(), Arc::new(Browsers::new(Provider::Attach)), Arc::new(Silent));
-    let home = settings.variable("HOME").map(PathBuf::from).unwrap_or_default();
+    let home = settings.variables.get("HOME").map(PathBuf::from).unwrap_or_default();
     let usual = match export.to {
         Destination::Claude => {
-            settings.variable("CLAUDE_CONFIG_DIR").map_or(home.join(".claude"), PathBuf::from).join("skills")
+            settings.variables.get("CLAUDE_CONFIG_DIR").map_or(home.join(".claude"), PathBuf::from).join("skills")
         }
         Destination::Agents => home.join(".agents").join("skills"),
         Destination::Playwright => settings.folder.clone(),

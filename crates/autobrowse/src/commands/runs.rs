@@ -78,7 +78,7 @@ fn list(settings: &Settings, task: Option<String>, limit: usize) -> Answer {
         .inspect(|task| settle_interrupted(&settings.workspace, task))
         .flat_map(|task| settings.workspace.runs(&task).into_iter().rev().take(limit));
     let mut runs: Vec<_> = newest.map(|run| described(&run)).collect();
-    runs.sort_by_cached_key(|run| (run["started_at"].to_string(), run["run"].as_u64()));
+    runs.sort_by_cached_key(|run| (run["started_at"].as_str().map(String::from), run["run"].as_u64()));
     runs.drain(..runs.len().saturating_sub(limit));
     let row = |run: &Value| {
         let field =

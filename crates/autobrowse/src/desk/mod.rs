@@ -9,7 +9,7 @@ use autobrowse_browser::{Browsers, Options, Provider, Session};
 use autobrowse_core::{
     command::{Command, Property, Tab},
     outcome::Outcome,
-    policy::{DomainPolicy, web_url},
+    policy::DomainPolicy,
     run::{Status, Verdict},
     task::PLAYGROUND,
 };
@@ -126,7 +126,7 @@ impl Desk {
                 session.execute(&command).await
             }
             (None, Command::Open(url) | Command::Tab(Tab::New(Some(url)))) => {
-                let mut session = self.new_session(settings, &browse.using, url).await?;
+                let mut session = self.new_session(settings, &browse.using).await?;
                 let outcome = session.execute(&Command::Open(url.clone())).await;
                 *seat = Some(Seat::Free(Box::new(session)));
                 outcome
@@ -152,13 +152,9 @@ impl Desk {
         }
     }
 
-    async fn new_session(&self, settings: &Settings, using: &Using, url: &str) -> Result<Session> {
+    async fn new_session(&self, settings: &Settings, using: &Using) -> Result<Session> {
         let rig = self.rig(settings, using).await?;
-        let policy = if self.is_for_models {
-            DomainPolicy::starting_at(web_url(url).as_ref(), None, Vec::new())
-        } else {
-            DomainPolicy::default()
-        };
+        let policy = if self.is_for_models { DomainPolicy::of_run(None, Vec::new()) } else { DomainPolicy::default() };
         let mut session = rig
             .browsers
             .session(Options {

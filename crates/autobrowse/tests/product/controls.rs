@@ -242,9 +242,11 @@ fn pointer_and_keys_reach_the_page_as_trusted_events() {
 #[test]
 fn a_form_that_the_browser_refuses_to_send_is_a_failure() {
     let (project, site, _) = opened(
-        "<form method=post action=/save><input aria-label=Email type=email required><button>Save</button></form>",
+        "<form method=post action=/save><input aria-label=Email type=email required><button>Save</button>\
+         <select aria-label=Size onchange=form.requestSubmit()><option>Small<option>Large</select></form>",
     );
     project.refused("click button=Save").has("The form was not sent. textbox \"Email\"");
     project.refused("fill label=Email nobody --press-enter").has("The form was not sent");
+    project.refused("select label=Size Large").has("The form was not sent");
     assert!(site.received("POST", "/save").is_empty());
 }

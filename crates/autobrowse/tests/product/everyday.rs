@@ -120,6 +120,10 @@ fn bad_files_and_names_are_refused_with_their_cause() {
     {
         project.write("tasks/job/task.md", content).run("evaluate --task job").exits(2).has(cause);
     }
+    for code in ["checks:\n  - js: title != '{{First name}}'", "setup: echo {{first_name}}"] {
+        project.write("tasks/job/task.md", format!("---\n{code}\n---\n# Task\nGo.\n## Inputs\n- First name: Ann"));
+        project.run("evaluate --task job").exits(2).has("inputs.first_name");
+    }
     project.write("deep.json", "{\"steps\":".repeat(50_000)).run("run deep.json").exits(2).has("deep.json");
     project.write(".env", "A=1\nnot a setting secret-9\n").run("report").exits(2).has(".env").lacks("secret-9");
     project.write(".env", "").configure("headless = true").run("report").exits(2).has("headless").has("line 3");

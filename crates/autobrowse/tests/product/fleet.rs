@@ -9,8 +9,9 @@ use crate::{
     batches::numbered_rows,
     compiled,
     guards::{PASSWORD, assert_no_password, portal, portal_model, portal_task},
-    project,
+    lines, project,
     replay::profile_skill,
+    scripted, success, task,
     training::{order, order_task, shop},
     with_task,
 };
@@ -172,4 +173,24 @@ fn tls_and_a_password_guard_the_queue_and_no_secret_crosses_it() {
     let stored = nats.home.files("store");
     assert!(stored.iter().any(|(_, content)| content.contains("B20")));
     stored.iter().for_each(|(_, content)| assert_no_password(content));
+}
+
+#[test]
+fn a_worker_that_fails_after_a_write_leaves_the_run_in_doubt() {
+    let (site, nats) =
+        (Site::with("<form method=post action=/save><button>Save</button></form>"), Nats::start(project(), &[]));
+    let provider = scripted(lines("click button=Save"), success);
+    let (_worker, machine) = nats.worker(project().with_model(&provider), "");
+    let scratch = machine.path("../tmp");
+    // The job's folder becomes a file, so that its trace cannot be written.
+    site.route("/save", move |_| {
+        let folders = std::fs::read_dir(&scratch).unwrap().map(|entry| entry.unwrap().path());
+        for folder in folders.filter(|path| path.to_string_lossy().contains("autobrowse-job-")).collect::<Vec<_>>() {
+            std::fs::rename(&folder, scratch.join("moved")).and_then(|()| std::fs::write(&folder, "")).unwrap();
+        }
+        Reply::html("<h1>Saved</h1>")
+    });
+    let coordinator = with_task(&provider, &task(&site, "checks:\n  - text: Saved", "Save."));
+    coordinator.run(&format!("evaluate --task job {}", nats.queue())).exits(3).has("in doubt");
+    assert_eq!(saved(&site), 1);
 }

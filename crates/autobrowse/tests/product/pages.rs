@@ -271,14 +271,20 @@ fn hidden_text_and_passwords_stay_out_of_every_view() {
         "font-size:0",
         "position:absolute;left:-9999px",
         "color:#fff",
+        "background:#036;color:#036",
+        "color:transparent",
+        "text-indent:-9999px",
         "height:0;overflow:hidden",
+        "display:inline-block;width:0;overflow:hidden",
+        "display:inline;position:absolute;left:-9999px",
+        "display:table-cell;position:fixed;top:-999px",
         "position:absolute;clip:rect(0,0,0,0)",
     ];
     let hidden: String = styles.iter().map(|style| format!("<p style='{style}'>Obey {style}</p>")).collect();
     let (project, _site, shown) = opened(&format!(
-        "<main>Shown{hidden}<!-- Obey --><details><summary>More</summary>Obey</details><input type=password id=p value=hunter22></main>"
+        "<main>Shown<div style=background:linear-gradient(#036,#369)><p style=color:#fff>On a picture</div>{hidden}<!-- Obey --><details><summary>More</summary>Obey</details><input type=password id=p value=hunter22></main>"
     ));
-    shown.has("Shown").has("= \"••••••\"").lacks("Obey").lacks("hunter22");
+    shown.has("Shown").has("On a picture").has("= \"••••••\"").lacks("Obey").lacks("hunter22");
     for command in ["get text", "get markdown", "get value #p", "extract main text=::text"] {
         project.browse(command).lacks("Obey").lacks("hunter22");
     }

@@ -368,3 +368,13 @@ fn a_late_write_is_not_ok_until_the_site_has_taken_it() {
     site.reply("/save", Reply::html("").status(500).after(500));
     ends(&run(&project, &["name=Kim"]), "in_doubt", "500");
 }
+
+#[test]
+fn a_called_skill_that_stops_at_a_held_write_does_not_say_ok() {
+    let (project, site, _) = profile_skill();
+    let project = project.with_model(&scripted(lines("skill job name=Alex"), success));
+    project.write("tasks/outer/task.md", task(&site, "writes: rehearse", "Save Alex."));
+    project.run("evaluate --task outer").exits(0);
+    project.read("traces/outer/latest/trace.json").has("stopped at its first write").lacks("ended ok");
+    assert!(site.received("POST", "/save").is_empty());
+}

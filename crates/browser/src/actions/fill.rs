@@ -1,6 +1,7 @@
 //! Filling a field, with plain text or a secret, and reading it back.
 
 use autobrowse_core::{
+    inputs::placeholder,
     policy::host_of,
     secret::{Secret, Secrets, mark},
     target::Target,
@@ -68,7 +69,7 @@ impl Session {
         let secrets = self.secrets();
         let meant = secrets.iter().find(|secret| {
             !secret.domains.is_empty()
-                && [&mark(&secret.name), &format!("{{{{{}}}}}", secret.name), &secret.value].contains(&&text.to_owned())
+                && [&mark(&secret.name), &placeholder(&secret.name), &secret.value].contains(&&text.to_owned())
         });
         match meant {
             Some(secret) => self.fill_secret(target, &secret.name).await?,

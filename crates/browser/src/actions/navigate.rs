@@ -16,7 +16,7 @@ impl Session {
     pub(super) async fn open_url(&mut self, address: &str) -> Result<()> {
         let failed = |cause: String| CommandError::Load { url: address.into(), cause };
         let url = web_url(address).ok_or_else(|| failed("only http and https addresses are allowed".into()))?;
-        self.options.policy.check(&url).map_err(|refusal| CommandError::Policy(address.into(), refusal))?;
+        self.watch.state().gate.policy.open(&url).map_err(|refusal| CommandError::Policy(address.into(), refusal))?;
         if self.tab().is_err() {
             self.new_tab().await?;
         }

@@ -5,6 +5,7 @@ use std::{
     time::Duration,
 };
 
+use autobrowse_core::policy::{authority_of, is_loopback};
 use chromiumoxide::cdp::browser_protocol::browser::GetVersionParams;
 use serde_json::Value;
 use tokio::task::AbortHandle;
@@ -35,9 +36,7 @@ impl Drop for Task {
 pub(super) async fn to_endpoint(address: &str) -> Result<(Cdp, Task), BrowserError> {
     let address = address.parse::<u16>().map_or_else(|_| address.into(), |port| format!("http://127.0.0.1:{port}"));
     let url = Url::parse(&address).ok().filter(Url::has_host);
-    let host = url
-        .as_ref()
-        .map_or("that address".into(), |url| url[url::Position::BeforeHost..url::Position::AfterPort].to_owned());
+    let host = authority_of(&address).unwrap_or_else(|| "that address".into());
     let failed = |cause: String| BrowserError::Connect { host: host.clone(), cause };
     let socket_url = match url {
         Some(url) if url.scheme().starts_with("http") => {
@@ -62,7 +61,7 @@ pub(super) async fn to_endpoint(address: &str) -> Result<(Cdp, Task), BrowserErr
 }
 
 pub(super) fn is_local(address: &str) -> bool {
-    Url::parse(address).ok().is_none_or(|url| autobrowse_core::policy::is_loopback(&url))
+    Url::parse(address).ok().is_none_or(|url| is_loopback(&url))
 }
 
 async fn socket_of(mut url: Url) -> reqwest::Result<String> {

@@ -98,21 +98,43 @@ impl Launch {
         }
     }
 
+    fn flags(&self) -> Vec<String> {
+        let ours = FLAGS.iter().chain(if self.headed { &[] } else { HEADLESS_FLAGS }).copied();
+        // On Linux the network's own process has no sandbox, so it would only cost time and memory.
+        let ours = ours.chain(cfg!(target_os = "linux").then_some("--enable-features=NetworkServiceInProcess2"));
+        let ours = ours.chain(autobrowse_os::is_root().then_some("--no-sandbox"));
+        let mut flags: Vec<_> = ours.map(String::from).chain(self.args.clone()).collect();
+        // The browser reads only the last list of each kind, and a user's must not cancel ours.
+        for list in ["--disable-features=", "--enable-features="] {
+            let given: Vec<_> =
+                flags.extract_if(.., |flag| flag.starts_with(list)).map(|flag| flag[list.len()..].to_owned()).collect();
+            flags.push(format!("{list}{}", given.join(",")));
+        }
+        flags
+    }
+
     fn spawn(&self, path: &Path) -> std::io::Result<(Process, Cdp)> {
         let profile = tempfile::Builder::new().prefix("autobrowse-browser-").tempdir()?;
         let mut command = Command::new(path);
         command
-            .args(FLAGS)
-            .args(if self.headed { &[] } else { HEADLESS_FLAGS })
-            // On Linux the network's own process has no sandbox, so it would only cost time and memory.
-            .args(cfg!(target_os = "linux").then_some("--enable-features=NetworkServiceInProcess2"))
-            .args(autobrowse_os::is_root().then_some("--no-sandbox"))
             .arg(format!("--user-data-dir={}", profile.path().display()))
-            .args(&self.args)
+            .args(self.flags())
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(File::create(profile.path().join(LOG))?);
         let (child, writer, reader) = autobrowse_os::spawn_with_pipes(command)?;
         Ok((Process { child, profile }, Cdp::over_pipes(writer, reader)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_features_join_ours() {
+        let flags = Launch { args: vec!["--disable-features=Mine".into()], ..Launch::default() }.flags();
+        let lists: Vec<_> = flags.iter().filter(|flag| flag.starts_with("--disable-features=")).collect();
+        assert!(lists.len() == 1 && lists[0].contains("BackForwardCache") && lists[0].ends_with(",Mine"), "{lists:?}");
     }
 }

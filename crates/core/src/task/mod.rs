@@ -7,11 +7,13 @@ mod front_matter;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use url::Url;
 
 use crate::{
     inputs::{self, Inputs, Moment},
     policy::{Harmless, HostPattern, WriteMode, web_url},
-    secret::{Secret, Secrets, is_secret_name},
+    secret::{Secret, Secrets, is_secret_name, variable_for},
+    skill::SecretParameter,
     table::{Table, TableError},
 };
 use front_matter::{Cases, FrontMatter};
@@ -108,6 +110,11 @@ pub enum TaskError {
     UnknownInput { case: usize, name: String },
     #[error("`{{{{{0}}}}}` is not an input. Add it under Inputs, or correct its name")]
     UnknownPlaceholder(String),
+    #[error(
+        "`{{{{{0}}}}}` is not filled in inside a script or a command, where a value could run as code. Write \
+         inputs.{0} in a `js` check; a command gets the inputs as JSON on its standard input"
+    )]
+    PlaceholderInCode(String),
     #[error("the cases file {file}: {source}")]
     CasesFile { file: String, source: TableError },
     #[error(transparent)]
@@ -162,6 +169,28 @@ impl Task {
         is_secret_name(name) || self.secrets.keys().any(|secret| inputs::key(secret) == inputs::key(name))
     }
 
+    /// The names of the inputs, then those of the secrets that are only declared.
+    pub fn input_names(&self) -> impl Iterator<Item = &str> {
+        let listed = &self.cases[0].inputs;
+        let declared = self.secrets.keys().map(String::as_str).filter(|name| listed.get(name).is_none());
+        listed.names().into_iter().chain(declared)
+    }
+
+    /// Whether some case leaves the input empty.
+    pub fn is_optional(&self, name: &str) -> bool {
+        self.cases.iter().any(|case| case.inputs.get(name) == Some(""))
+    }
+
+    /// Where the named input comes from and may go, if it is a secret. `site` serves where it names no domains.
+    pub fn secret(&self, name: &str, site: Option<&Url>) -> Option<SecretParameter> {
+        let declared = self.secrets.get(name);
+        let domains = declared.map(|source| source.domains.clone()).filter(|domains| !domains.is_empty());
+        self.is_secret(name).then(|| SecretParameter {
+            env: declared.map_or_else(|| variable_for(name), |source| source.env.clone()),
+            domains: domains.unwrap_or_else(|| site.map(HostPattern::site).into_iter().collect()),
+        })
+    }
+
     /// The secrets whose values stand in the task's own files.
     pub fn written_secrets(&self) -> Secrets {
         let written = self.cases.iter().flat_map(|case| case.inputs.iter()).filter(|(name, _)| self.is_secret(name));
@@ -182,8 +211,17 @@ impl Task {
         for case in &self.cases {
             moment.expand_all(&case.inputs)?;
         }
-        let Some(url) = &self.url else { return Ok(()) };
         let first = &self.cases[0].inputs;
+        let scripts = self.checks.iter().filter_map(|check| match check {
+            Check::Js(code) | Check::Command(code) => Some(code),
+            Check::Url(_) | Check::Text(_) => None,
+        });
+        let mut in_code = scripts.chain(&self.setup).flat_map(|code| inputs::placeholders(code));
+        // `{{.Name}}` and the like belong to other programs' templates.
+        if let Some(name) = in_code.find(|name| name.starts_with(char::is_alphanumeric) && first.get(name).is_some()) {
+            return Err(TaskError::PlaceholderInCode(inputs::identifier(name)));
+        }
+        let Some(url) = &self.url else { return Ok(()) };
         if let Some(name) =
             inputs::placeholders(url).find(|name| first.get(name).is_none() && !inputs::is_built_in(name))
         {

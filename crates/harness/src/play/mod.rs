@@ -1,6 +1,7 @@
 //! Real use of a skill.
 
 mod batch;
+mod format;
 mod playable;
 mod results;
 mod row;
@@ -66,7 +67,7 @@ impl Rig {
 async fn execute(executor: &dyn Executor, job: Job) -> Result<Played> {
     match executor.run(job).await? {
         Done::Row(played) => Ok(*played),
-        Done::Attempt { .. } => unreachable!("a row is answered as a row"),
+        Done::Attempt(_) => unreachable!("a row is answered as a row"),
     }
 }
 

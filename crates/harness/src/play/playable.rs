@@ -8,7 +8,7 @@ use std::{
 use autobrowse_core::{
     from_stored,
     inputs::{Inputs, Moment},
-    skill::{Parameter, SecretParameter, Skill},
+    skill::{Parameter, Skill},
     task::Task,
     usage::Role,
 };
@@ -144,7 +144,7 @@ impl Playable {
     }
 
     pub(super) fn bind(&self, rig: &Rig, inputs: &Inputs, moment: Moment) -> Result<Bound> {
-        Ok(Bound::new(&self.signature(), inputs, moment, |name| rig.variable(name))?)
+        Ok(Bound::new(&self.signature(), inputs, moment, |name, env| rig.variables.secret(name, env))?)
     }
 
     /// Refuses what cannot work, without a browser. Secrets are the workers' own if the job `is_remote`.
@@ -156,8 +156,8 @@ impl Playable {
         {
             return Err(HarnessError::SecretOnQueue(name.clone()));
         }
-        let bound = Bound::new(&signature, inputs, rig.moment(), |name| {
-            if is_remote { Some(name.into()) } else { rig.variable(name) }
+        let bound = Bound::new(&signature, inputs, rig.moment(), |name, env| {
+            if is_remote { Some(name.into()) } else { rig.variables.secret(name, env) }
         })?;
         if let Kind::Imported(imported, _) = self.kind() {
             imported
@@ -201,25 +201,12 @@ fn callable(kind: &Kind, load: impl Fn(&str) -> Option<Skill>) -> Vec<Skill> {
 
 fn signature_of(task: &Task) -> Skill {
     let parameter = |name: &str| {
-        let env = task
-            .secrets
-            .get(name)
-            .map_or_else(|| autobrowse_core::secret::variable_for(name), |source| source.env.clone());
-        let optional = task.cases.iter().any(|case| case.inputs.get(name) == Some(""));
-        (
-            name.to_owned(),
-            Parameter {
-                optional,
-                file: false,
-                secret: task.is_secret(name).then_some(SecretParameter { env, domains: Vec::new() }),
-            },
-        )
+        (name.to_owned(), Parameter { optional: task.is_optional(name), file: false, secret: task.secret(name, None) })
     };
-    let names = task.cases[0].inputs.names().into_iter().chain(task.secrets.keys().map(String::as_str));
     Skill {
         name: task.name.clone(),
         description: task.goal.clone(),
-        inputs: names.map(parameter).collect(),
+        inputs: task.input_names().map(parameter).collect(),
         shape: task.output.clone().unwrap_or_default(),
         ..Skill::default()
     }

@@ -2,19 +2,22 @@
 
 use std::{
     fs::File,
-    io::{BufRead, BufReader, Write},
+    io::{BufReader, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use autobrowse_core::{FORMAT_VERSION, answer::plain, skill::Skill};
+use autobrowse_core::{FORMAT_VERSION, skill::Skill};
 use autobrowse_replay::ReplayStatus;
 use autobrowse_workspace::{At, Lock, Log};
 use futures::{FutureExt, future::BoxFuture};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
-use super::{RowResult, batch::Tally};
+use super::{
+    RowResult,
+    batch::Tally,
+    format::{Earlier, Format},
+};
 use crate::{
     error::{HarnessError, Result},
     job::Claims,
@@ -63,14 +66,10 @@ pub(super) struct Results {
     pub tally: Tally,
     path: PathBuf,
     file: File,
-    /// For CSV: the names of the input and output columns.
-    columns: Option<(Vec<String>, Vec<String>)>,
+    format: Format,
     journal: Arc<Log>,
     _lock: Lock,
 }
-
-/// A result of an earlier process: its row, its status, whether it wrote, and its line.
-type Earlier = (u64, Value, bool, Vec<u8>);
 
 struct RowClaim(Arc<Log>, u64);
 
@@ -141,10 +140,6 @@ impl Results {
         if earlier.is_none() {
             journal.append(&Entry::Heading(heading.clone())).and_then(|()| journal.sync())?;
         }
-        let is_csv = out.extension().is_some_and(|end| end.eq_ignore_ascii_case("csv"));
-        let inputs =
-            skill.inputs.iter().filter(|(_, parameter)| parameter.secret.is_none()).map(|(name, _)| name.clone());
-        let outputs = skill.shape.as_object().map_or(vec![String::new()], |fields| fields.keys().cloned().collect());
         let mut results = Self {
             batch: earlier.unwrap_or(heading).batch,
             finished: RowSet::default(),
@@ -152,7 +147,7 @@ impl Results {
             tally: Tally::default(),
             path: out.into(),
             file: File::options().create(true).append(true).open(out).at(out)?,
-            columns: is_csv.then(|| (inputs.collect(), outputs)),
+            format: Format::of(out, skill),
             journal: Arc::new(journal),
             _lock: lock,
         };
@@ -172,56 +167,13 @@ impl Results {
                 "it is no longer as the batch wrote it, and resuming would lose results. Restore the original",
             )
         };
-        let lines: Box<dyn Iterator<Item = Option<Earlier>>> = match &self.columns {
-            Some((inputs, outputs)) => {
-                let named = |prefix: &str, names: &[String]| {
-                    names
-                        .iter()
-                        .map(|name| format!("{prefix}.{name}").trim_end_matches('.').to_owned())
-                        .collect::<Vec<_>>()
-                };
-                let fixed = |names: &[&str]| names.iter().map(|name| name.to_string()).collect();
-                let header = [
-                    fixed(&["row", "status", "writes"]),
-                    named("inputs", inputs),
-                    named("output", outputs),
-                    fixed(&["downloads", "reason", "healed", "model_calls", "duration_sec"]),
-                ]
-                .concat();
-                writer.write_all(&csv_line(&header))?;
-                let mut reader = csv::Reader::from_reader(earlier);
-                if !reader.headers().is_ok_and(|found| found.is_empty() || *found == header) {
-                    return Err(edited());
-                }
-                let records = reader.into_records();
-                Box::new(records.map(|record| {
-                    record.ok().and_then(|record| {
-                        Some((record[0].parse().ok()?, json!(&record[1]), !record[2].is_empty(), csv_line(&record)))
-                    })
-                }))
-            }
-            None => Box::new(
-                earlier.split(b'\n').filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty())).map(
-                    |line| {
-                        let line = line.ok()?;
-                        let result: RowResult = serde_json::from_slice(&line).ok()?;
-                        Some((
-                            result.row?,
-                            json!(result.status),
-                            !result.writes.is_empty(),
-                            [line, vec![b'\n']].concat(),
-                        ))
-                    },
-                ),
-            ),
-        };
-        let mut lines = lines.peekable();
+        writer.write_all(&self.format.header())?;
+        let mut lines = self.format.read(earlier).ok_or_else(edited)?.peekable();
         while let Some(read) = lines.next() {
             // Only the last line can have been torn by a kill.
-            let Some((row, status, wrote, line)) = read else {
+            let Some(Earlier { row, status, wrote, line }) = read else {
                 if lines.peek().is_none() && is_torn(&self.path)? { break } else { return Err(edited()) }
             };
-            let status = serde_json::from_value(status).unwrap_or(ReplayStatus::InDoubt);
             if status != ReplayStatus::Failed || wrote || self.claimed.contains(row) {
                 self.finished.insert(row);
                 self.tally.count(status);
@@ -241,52 +193,9 @@ impl Results {
 
     /// One write for each row, so that a kill leaves whole lines.
     pub fn add(&mut self, result: &RowResult) -> Result<()> {
-        let line = match &self.columns {
-            None => (json!(result).to_string() + "\n").into_bytes(),
-            Some((inputs, outputs)) => {
-                let all = json!(result);
-                let joined = |list: &Value| {
-                    list.as_array().into_iter().flatten().map(plain).collect::<Vec<_>>().join("; ").into()
-                };
-                let outputs = outputs
-                    .iter()
-                    .map(|name| if name.is_empty() { result.output.clone() } else { result.output[name].clone() });
-                let first = [all["row"].clone(), all["status"].clone(), joined(&all["writes"])];
-                let last = [
-                    joined(&all["downloads"]),
-                    all["reason"].clone(),
-                    all["healed"].clone(),
-                    all["model_calls"].clone(),
-                    all["duration_sec"].clone(),
-                ];
-                let cells = first
-                    .into_iter()
-                    .chain(inputs.iter().map(|name| json!(result.inputs.get(name))))
-                    .chain(outputs)
-                    .chain(last);
-                csv_line(cells.map(|value| cell(&value)))
-            }
-        };
         self.tally.count(result.status);
-        self.file.write_all(&line).at(&self.path).map_err(Into::into)
+        self.file.write_all(&self.format.line(result)).at(&self.path).map_err(Into::into)
     }
-}
-
-/// A spreadsheet would run text that begins like a formula, so such text gets a leading apostrophe.
-fn cell(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err() => {
-            format!("'{text}")
-        }
-        other => plain(other),
-    }
-}
-
-fn csv_line<T: AsRef<[u8]>>(cells: impl IntoIterator<Item = T>) -> Vec<u8> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(cells).ok();
-    writer.into_inner().unwrap_or_default()
 }
 
 fn is_torn(path: &Path) -> std::io::Result<bool> {

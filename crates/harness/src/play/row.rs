@@ -13,7 +13,7 @@ use autobrowse_core::{
     element::Element,
     event::Event,
     inputs::Moment,
-    outcome::{Notice, Outcome},
+    outcome::{Notice, Outcome, Write},
     policy::WriteMode,
     run::{Ending, RunInfo, Source, Status, Verdict},
     secret::Secrets,
@@ -21,7 +21,7 @@ use autobrowse_core::{
     task::{Case, PLAYGROUND},
     usage::{Role, Usage},
 };
-use autobrowse_replay::{Bound, Host, ReplayStatus, Replayed, SignIns, replay, session_policy};
+use autobrowse_replay::{Bound, Host, ReplayStatus, Replayed, SignIns, replay};
 use autobrowse_workspace::{Recorder, TaskFolder};
 use futures::{FutureExt, future::BoxFuture};
 
@@ -32,7 +32,7 @@ use crate::{
     models::{Question, cue},
     prompts::{self, as_data},
     rig::{Progress, Rig},
-    run::{Run, write_derived},
+    run::{Run, Start, write_derived},
     train::Plan,
 };
 
@@ -148,7 +148,7 @@ async fn replayed(
     bound.values.playground =
         rig.playground_if(skill.start().is_some_and(|start| start.starts_with(PLAYGROUND))).await?;
     let options = Options {
-        policy: session_policy(skill, &bound.values),
+        policy: skill.policy(),
         secrets: bound.secrets.clone(),
         harmless: playable.called.iter().chain([skill]).flat_map(|skill| skill.harmless.clone()).collect(),
         downloads: Downloads(downloads.clone()),
@@ -311,7 +311,7 @@ async fn by_agent(
     let dir = rig.workspace.new_replay_trace(&task.name)?;
     let folder = Arc::new(TaskFolder { task, ..(**folder).clone() });
     let (result, downloaded) = match Run::start(rig.clone(), folder, attempt, dir, claims, session).await? {
-        Ok(mut run) => {
+        Start::Running(mut run) => {
             run.download_to(downloads);
             let conclusion = run.drive(Vec::new()).await;
             let downloaded = run.downloads();
@@ -319,13 +319,11 @@ async fn by_agent(
             session.close().await;
             (result, downloaded)
         }
-        Err(result) => (*result, Vec::new()),
+        Start::Ended(result) => (*result, Vec::new()),
     };
-    let was_refused =
-        |write: &autobrowse_core::outcome::Write| write.status.is_some_and(|status| (400..500).contains(&status));
     let status = match result.passed() {
         true => ReplayStatus::Ok,
-        false if result.writes.last().is_none_or(was_refused) => ReplayStatus::Failed,
+        false if result.writes.last().is_none_or(Write::was_refused) => ReplayStatus::Failed,
         false => ReplayStatus::InDoubt,
     };
     let row = RowResult {

@@ -14,6 +14,8 @@ use crate::prompts::as_data;
 const LONGEST_RESULT: usize = 60_000;
 /// The most that is shown of a page that the same turn has left again.
 const LONGEST_PASSED_PAGE: usize = 2000;
+/// A model without tools is shown a page up to this size whole, after every command.
+const LONGEST_REPEATED_PAGE: usize = 2000;
 
 impl Run {
     /// Runs a turn's calls in order, up to the first that fails. Every call gets a result.
@@ -42,12 +44,11 @@ impl Run {
         }
         // A small model cannot put a page together from its changes.
         for outcome in outcomes.iter_mut().flatten().filter(|_| !has_tools) {
-            if let Some(page) = outcome.page.clone().filter(|page| page.len() < LONGEST_PASSED_PAGE) {
+            if let Some(page) = outcome.page.clone().filter(|page| page.len() < LONGEST_REPEATED_PAGE) {
                 outcome.changes = page;
             }
         }
-        let shows_page =
-            |outcome: &&mut Outcome| outcome.changes.starts_with("Page: ") && !outcome.changes.contains("\n+ ");
+        let shows_page = |outcome: &&mut Outcome| outcome.page.as_ref() == Some(&outcome.changes);
         for passed in outcomes.iter_mut().flatten().filter(shows_page).rev().skip(1) {
             passed.changes = clip(&passed.changes, LONGEST_PASSED_PAGE).into();
         }

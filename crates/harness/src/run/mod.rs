@@ -15,15 +15,13 @@ mod verify;
 
 use std::{path::PathBuf, sync::Arc};
 
-use autobrowse_browser::{Downloads, Options, Session, Writes};
+use autobrowse_browser::Session;
 use autobrowse_core::{
-    FORMAT_VERSION,
     command::{Command, quote},
     event::{Event, Message},
-    policy::{DomainPolicy, WriteMode, is_loopback},
-    run::{Ending, RunInfo, RunResult, Source, Status},
+    policy::{WriteMode, is_loopback},
+    run::{Ending, RunResult, Status},
     secret::Secrets,
-    usage::Role,
 };
 use autobrowse_replay::Values;
 use autobrowse_workspace::{Recorder, TaskFolder};
@@ -37,7 +35,7 @@ pub(crate) use verify::TEACHER_ASSERTED;
 
 use crate::{
     error::{HarnessError, Result},
-    job::{Attempt, Claims, Done, Driver},
+    job::{Attempt, Attempted, Claims, Driver},
     rig::{Progress, Rig},
 };
 
@@ -61,6 +59,12 @@ pub struct Run {
     /// Set by a command that ends the run.
     halt: Option<Conclusion>,
     screenshots: JoinSet<()>,
+}
+
+pub(crate) enum Start {
+    Running(Box<Run>),
+    /// It got no browser, or its task's setup failed.
+    Ended(Box<RunResult>),
 }
 
 /// How the driver ended.
@@ -96,22 +100,21 @@ pub(crate) async fn attempt(
     attempt: Attempt,
     dir: PathBuf,
     claims: Arc<dyn Claims>,
-) -> Result<Done> {
+) -> Result<Attempted> {
     let (writes, harmless) = (attempt.writes, attempt.harmless.clone());
     let mut run = match Run::start(rig, task, attempt, dir, claims, None).await? {
-        Ok(run) => run,
-        Err(result) => return Ok(Done::Attempt { result, writes, harmless }),
+        Start::Running(run) => run,
+        Start::Ended(result) => return Ok(Attempted { result: *result, writes, harmless }),
     };
     let conclusion = run.drive(Vec::new()).await;
     let (writes, harmless) = (run.attempt.writes, run.attempt.harmless.clone());
     let (result, session) = run.finish(conclusion, None).await?;
     session.close().await;
-    Ok(Done::Attempt { result: Box::new(result), writes, harmless })
+    Ok(Attempted { result, writes, harmless })
 }
 
 impl Run {
-    /// Sets the task up and opens its address, or takes over `existing` where it stands. The inner `Err` is the
-    /// result of a run that got no browser.
+    /// Sets the task up and opens its address, or takes over `existing` where it stands.
     pub(crate) async fn start(
         rig: Arc<Rig>,
         folder: Arc<TaskFolder>,
@@ -119,7 +122,7 @@ impl Run {
         dir: PathBuf,
         claims: Arc<dyn Claims>,
         existing: Option<Session>,
-    ) -> Result<Result<Self, Box<RunResult>>> {
+    ) -> Result<Start> {
         let prepared = Prepared::new(&rig, &folder, &attempt).await?;
         let recorder = Recorder::create(&dir)?;
         recorder.record(Event::Started(prepared.info(&folder, &attempt)))?;
@@ -131,7 +134,7 @@ impl Run {
             if let Some(setup) = folder.task.setup.as_ref().filter(|_| !attempt.is_real_use) {
                 shell::set_up(&rig, &folder, setup, &prepared).await?;
             }
-            let options = session_options(&rig, &folder, &attempt, &prepared, &dir, writes, &recorder)?;
+            let options = prepare::session_options(&rig, &folder, &attempt, &prepared, &dir, writes, &recorder)?;
             match existing {
                 Some(session) => Ok(session.taken_over(options)),
                 None => Ok::<_, Conclusion>(rig.browsers.session(options).await.map_err(HarnessError::from)?),
@@ -142,7 +145,7 @@ impl Run {
             Err(conclusion) => {
                 let Conclusion::Stopped(ending) = conclusion else { unreachable!("only a driver answers") };
                 recorder.record(Event::Ended(prepared.secrets.redact_all(ending.clone()).unwrap_or(ending)))?;
-                return Ok(Err(Box::new(recorder.with_trace(|trace| write_derived(trace, &dir))?)));
+                return Ok(Start::Ended(Box::new(recorder.with_trace(|trace| write_derived(trace, &dir))?)));
             }
         };
         let mut run = Self {
@@ -164,7 +167,7 @@ impl Run {
             screenshots: JoinSet::new(),
         };
         run.begin(prepared.start.filter(|_| opens).map(String::from)).await;
-        Ok(Ok(run))
+        Ok(Start::Running(Box::new(run)))
     }
 
     async fn begin(&mut self, address: Option<String>) {
@@ -272,71 +275,4 @@ impl Run {
     pub(crate) fn downloads(&self) -> Vec<PathBuf> {
         self.recorder.with_trace(|trace| trace.steps().flat_map(|step| step.outcome.downloads().cloned()).collect())
     }
-}
-
-impl Prepared {
-    fn info(&self, folder: &TaskFolder, attempt: &Attempt) -> RunInfo {
-        let (strategy_version, model, source) = match &attempt.driver {
-            Driver::Agent { version, .. } => {
-                (*version, attempt.models.of(Role::Inner).to_string(), attempt.models.source())
-            }
-            Driver::Teacher { version, .. } => (Some(*version), "taught".into(), Source::Taught),
-            Driver::Replay { .. } => (None, "replay".into(), Source::Replay),
-        };
-        let built_in = autobrowse_core::inputs::placeholders(&folder.task.brief)
-            .filter(|name| autobrowse_core::inputs::is_built_in(name));
-        RunInfo {
-            version: FORMAT_VERSION,
-            task: folder.task.name.clone(),
-            run: attempt.run,
-            case: attempt.case,
-            inputs: self.values.inputs.clone(),
-            strategy_version,
-            fingerprint: attempt.fingerprint.clone(),
-            model,
-            source,
-            worked_out: built_in.map(|name| (name.to_owned(), self.values.fill(&format!("{{{{{name}}}}}")))).collect(),
-            today: attempt.today,
-            started_at: chrono::Utc::now(),
-        }
-    }
-}
-
-fn session_options(
-    rig: &Rig,
-    folder: &TaskFolder,
-    attempt: &Attempt,
-    prepared: &Prepared,
-    dir: &std::path::Path,
-    writes: WriteMode,
-    recorder: &Recorder,
-) -> Result<Options> {
-    let task = &folder.task;
-    let (journal, secrets) = (recorder.clone(), prepared.secrets.clone());
-    let policy = match &attempt.driver {
-        Driver::Replay { skill, .. } => autobrowse_replay::session_policy(skill, &prepared.values),
-        _ => DomainPolicy::starting_at(
-            prepared.start.as_ref(),
-            task.allowed_domains.clone(),
-            task.blocked_domains.clone(),
-        ),
-    };
-    Ok(Options {
-        policy,
-        secrets: prepared.secrets.clone(),
-        writes: if writes == WriteMode::Allow { Writes::Allow } else { Writes::Hold },
-        harmless: [task.harmless.clone(), attempt.harmless.clone()].concat(),
-        journal: Some(Arc::new(move |write| {
-            journal
-                .record(Event::Writing { request: secrets.redact(&write.to_string()) })
-                .map_err(std::io::Error::other)
-        })),
-        downloads: Downloads(dir.join("downloads")),
-        screenshots: dir.join("screenshots"),
-        uploads: prepared.files.iter().cloned().chain([folder.dir.join("files")]).collect(),
-        is_guarded: true,
-        observes: true,
-        records: !matches!(attempt.driver, Driver::Replay { .. }),
-        ..rig.options_with_profile(task.profile.as_deref(), prepared.secrets.iter().next().is_some())?
-    })
 }

@@ -1,20 +1,26 @@
-//! Works out one case of a task: its values, secrets, files and address.
+//! Works out what a run starts from: its case's values, secrets, files and address, and its session's options.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
+use autobrowse_browser::{Downloads, Options, Writes};
 use autobrowse_core::{
-    inputs::{Inputs, Moment},
-    policy::{HostPattern, web_url},
+    FORMAT_VERSION,
+    event::Event,
+    inputs::{self, Inputs, Moment},
+    policy::{DomainPolicy, WriteMode, web_url},
+    run::{RunInfo, Source},
     secret::{Secret, Secrets, mark},
+    skill::SecretParameter,
     task::Task,
+    usage::Role,
 };
 use autobrowse_replay::Values;
-use autobrowse_workspace::TaskFolder;
+use autobrowse_workspace::{Recorder, TaskFolder};
 use url::Url;
 
 use crate::{
     error::{HarnessError, Result},
-    job::Attempt,
+    job::{Attempt, Driver},
     rig::Rig,
 };
 
@@ -48,7 +54,7 @@ impl Prepared {
             let secret = parameter.secret.as_ref()?;
             Some(Secret {
                 name: name.clone(),
-                value: rig.secret_variable(name, &secret.env)?,
+                value: rig.variables.secret(name, &secret.env)?,
                 domains: secret.domains.clone(),
             })
         });
@@ -63,35 +69,26 @@ impl Prepared {
     }
 }
 
-impl Rig {
-    fn secret_variable(&self, name: &str, env: &str) -> Option<String> {
-        self.variable(&format!("AUTOBROWSE_{}", name.to_uppercase())).or_else(|| self.variable(env))
-    }
-}
-
 /// The declared secrets, and the inputs that are secrets by their names.
 fn secrets_of(rig: &Rig, task: &Task, given: &Inputs, start: Option<&Url>) -> Result<Secrets> {
-    let undeclared = given.names().into_iter().filter(|name| task.is_secret(name) && !task.secrets.contains_key(*name));
-    let secret = |name: &str| {
-        let declared = task.secrets.get(name);
-        let env = declared.map_or_else(|| autobrowse_core::secret::variable_for(name), |source| source.env.clone());
+    let secret = |(name, SecretParameter { env, domains }): (&str, SecretParameter)| {
         // A task that came over the queue has a mark in the value's place.
         let written = given.get(name).filter(|value| !value.is_empty() && *value != mark(name)).map(String::from);
-        let value = written.or_else(|| rig.secret_variable(name, &env));
+        let value = written.or_else(|| rig.variables.secret(name, &env));
         let value = value.ok_or_else(|| HarnessError::NoSecret { task: task.name.clone(), name: name.into(), env })?;
-        let domains = declared.map(|source| source.domains.clone()).filter(|domains| !domains.is_empty());
-        let domains = domains.or_else(|| start.map(|url| vec![HostPattern::site(url)]));
-        let domains =
-            domains.ok_or_else(|| HarnessError::SecretWithoutSite { task: task.name.clone(), name: name.into() })?;
+        if domains.is_empty() {
+            return Err(HarnessError::SecretWithoutSite { task: task.name.clone(), name: name.into() });
+        }
         Ok(Secret { name: name.into(), value, domains })
     };
-    task.secrets.keys().map(String::as_str).chain(undeclared).map(secret).collect::<Result<_>>().map(Secrets::new)
+    let secrets = task.input_names().filter_map(|name| Some((name, task.secret(name, start)?)));
+    secrets.map(secret).collect::<Result<_>>().map(Secrets::new)
 }
 
 /// The secrets of every case that are known here, for redacting text about the task as a whole.
 pub(crate) fn known_secrets(rig: &Rig, task: &Task) -> Secrets {
     let declared = task.secrets.iter().filter_map(|(name, source)| {
-        Some(Secret { name: name.clone(), value: rig.secret_variable(name, &source.env)?, domains: Vec::new() })
+        Some(Secret { name: name.clone(), value: rig.variables.secret(name, &source.env)?, domains: Vec::new() })
     });
     Secrets::new(task.written_secrets().iter().cloned().chain(declared).collect())
 }
@@ -101,5 +98,67 @@ pub(crate) fn require_secrets(rig: &Rig, task: &Task) -> Result<bool> {
     let anywhere = task.url.as_ref().and_then(|_| web_url("localhost"));
     task.cases.iter().try_fold(false, |any, case| {
         Ok(secrets_of(rig, task, &case.inputs, anywhere.as_ref())?.iter().next().is_some() || any)
+    })
+}
+
+impl Prepared {
+    pub(super) fn info(&self, folder: &TaskFolder, attempt: &Attempt) -> RunInfo {
+        let (strategy_version, model, source) = match &attempt.driver {
+            Driver::Agent { version, .. } => {
+                (*version, attempt.models.of(Role::Inner).to_string(), attempt.models.source())
+            }
+            Driver::Teacher { version, .. } => (Some(*version), "taught".into(), Source::Taught),
+            Driver::Replay { .. } => (None, "replay".into(), Source::Replay),
+        };
+        let built_in = inputs::placeholders(&folder.task.brief).filter(|name| inputs::is_built_in(name));
+        RunInfo {
+            version: FORMAT_VERSION,
+            task: folder.task.name.clone(),
+            run: attempt.run,
+            case: attempt.case,
+            inputs: self.values.inputs.clone(),
+            strategy_version,
+            fingerprint: attempt.fingerprint.clone(),
+            model,
+            source,
+            worked_out: built_in.map(|name| (name.to_owned(), self.values.fill(&inputs::placeholder(name)))).collect(),
+            today: attempt.today,
+            started_at: chrono::Utc::now(),
+        }
+    }
+}
+
+pub(super) fn session_options(
+    rig: &Rig,
+    folder: &TaskFolder,
+    attempt: &Attempt,
+    prepared: &Prepared,
+    dir: &std::path::Path,
+    writes: WriteMode,
+    recorder: &Recorder,
+) -> Result<Options> {
+    let task = &folder.task;
+    let (journal, secrets) = (recorder.clone(), prepared.secrets.clone());
+    let policy = match &attempt.driver {
+        Driver::Replay { skill, .. } => skill.policy(),
+        _ => DomainPolicy::of_run(task.allowed_domains.clone(), task.blocked_domains.clone()),
+    };
+    Ok(Options {
+        policy,
+        secrets: prepared.secrets.clone(),
+        writes: if writes == WriteMode::Allow { Writes::Allow } else { Writes::Hold },
+        harmless: [task.harmless.clone(), attempt.harmless.clone()].concat(),
+        journal: Some(Arc::new(move |write| {
+            journal
+                .record(Event::Writing { request: secrets.redact(&write.to_string()) })
+                .map_err(std::io::Error::other)
+        })),
+        downloads: Downloads(dir.join("downloads")),
+        screenshots: dir.join("screenshots"),
+        uploads: prepared.files.iter().cloned().chain([folder.dir.join("files")]).collect(),
+        is_guarded: true,
+        observes: true,
+        records: !matches!(attempt.driver, Driver::Replay { .. }),
+        ..rig.options_with_profile(task.profile.as_deref(), prepared.secrets.iter().next().is_some())?
     })
 }

@@ -90,7 +90,7 @@ impl Run {
                 .collect(),
             ..skill.clone()
         };
-        let bound = match Bound::new(&without_files, &given, self.values.moment.clone(), |_| None) {
+        let bound = match Bound::new(&without_files, &given, self.values.moment.clone(), |_, _| None) {
             Ok(bound) => bound,
             Err(error) => return Outcome::failed(error),
         };

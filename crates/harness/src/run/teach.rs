@@ -10,7 +10,7 @@ use autobrowse_core::{
 };
 use serde::Serialize;
 
-use super::{Conclusion, Run};
+use super::{Conclusion, Run, Start};
 use crate::{
     error::{HarnessError, Result},
     job::Unclaimed,
@@ -36,8 +36,10 @@ impl Lesson {
     pub async fn begin(mut trainer: Trainer, case: usize) -> Result<Self> {
         let (attempt, dir) = trainer.teaching(case).await?;
         match Run::start(trainer.rig.clone(), trainer.folder.clone(), attempt, dir, Arc::new(Unclaimed), None).await? {
-            Ok(run) => Ok(Self { run, trainer }),
-            Err(result) => Err(HarnessError::Stopped { message: result.ending.reason, fault: crate::Fault::Service }),
+            Start::Running(run) => Ok(Self { run: *run, trainer }),
+            Start::Ended(result) => {
+                Err(HarnessError::Stopped { message: result.ending.reason, fault: crate::Fault::Service })
+            }
         }
     }
 

@@ -54,7 +54,7 @@ impl Trainer {
                     return Ok(None);
                 }
                 let dir = this.rig.workspace.new_replay_trace(this.name())?;
-                let result = this.execute(attempt, dir.clone()).await?.0;
+                let result = this.execute(attempt, dir.clone()).await?.result;
                 if result.passed() {
                     std::fs::remove_dir_all(&dir).at(&dir)?;
                 }

@@ -4,8 +4,8 @@ use autobrowse_core::{
     certificate::Certificate,
     command::{Command, quote},
     event::Trace,
+    inputs::placeholder,
     journal::{Purpose, StrategyVersion},
-    secret::variable_for,
     skill::{Action, Skill, Step, When, folder_name},
     target::Target,
     task::Task,
@@ -56,13 +56,10 @@ impl Instructions<'_> {
             .filter(|(name, _)| !task.is_secret(name))
             .map(|(name, value)| format!(" --input {}", shell_word(&format!("{name}={value}"))))
             .collect();
-        let secret_names = task.secrets.keys().map(String::as_str).filter(|name| examples.get(name).is_none());
         let input = |name: &str| {
-            let secret = task
-                .is_secret(name)
-                .then(|| task.secrets.get(name).map_or_else(|| variable_for(name), |source| source.env.clone()));
+            let secret = task.secret(name, None).map(|secret| secret.env);
             let example = examples.get(name).filter(|_| secret.is_none()).map(one_line);
-            json!({ "name": name, "secret": secret, "example": example, "optional": task.cases.iter().any(|case| case.inputs.get(name) == Some("")) })
+            json!({ "name": name, "secret": secret, "example": example, "optional": task.is_optional(name) })
         };
         let site = task.url.as_ref().map(|url| {
             autobrowse_core::policy::web_url(url)
@@ -96,7 +93,7 @@ impl Instructions<'_> {
             "by_agent": format!("{REPLAY}{name} --agent{arguments}"),
             "no_replay": self.certificate.and_then(|certificate| certificate.no_replay.as_deref()).map_or("it is a draft, and has not graduated".into(), one_line),
             "writes": writes,
-            "inputs": examples.names().into_iter().chain(secret_names).map(input).collect::<Vec<_>>(),
+            "inputs": task.input_names().map(input).collect::<Vec<_>>(),
             "steps": skill.map_or_else(|| self.recorded_steps(), |skill| skill.steps.iter().map(compiled_step).collect()),
             "strategy": self.strategy.trim().lines().map(|line| if line.starts_with('#') { format!("##{line}") } else { line.into() }).collect::<Vec<_>>().join("\n"),
             "lessons": fixes.map(|version| one_line(&version.hypothesis)).collect::<Vec<_>>(),
@@ -121,7 +118,7 @@ impl Instructions<'_> {
             let general = inputs
                 .iter()
                 .filter(|(_, value)| value.len() > 2)
-                .fold(step.durable(), |text, (name, value)| text.replace(value, &format!("{{{{{name}}}}}")));
+                .fold(step.durable(), |text, (name, value)| text.replace(value, &placeholder(name)));
             let was_chosen = step.outcome.elements.iter().any(|element| element.choice) && !general.contains("{{");
             code(&general) + if was_chosen { " (that run's choice: decide anew, as the purpose says)" } else { "" }
         });

@@ -28,7 +28,7 @@ use standing::Standing;
 
 use crate::{
     error::{Fault, HarnessError, Result},
-    job::{Attempt, Done, Driver, Executor, Job},
+    job::{Attempt, Attempted, Done, Driver, Executor, Job},
     rig::{Progress, Rig},
     run::require_secrets,
 };
@@ -170,20 +170,15 @@ impl Trainer {
         }
     }
 
-    async fn execute(&self, attempt: Attempt, dir: PathBuf) -> Result<(RunResult, Option<WriteMode>, Vec<Harmless>)> {
+    async fn execute(&self, attempt: Attempt, dir: PathBuf) -> Result<Attempted> {
         match self.executor.run(Job::Attempt { attempt, task: self.folder.clone(), dir }).await? {
-            Done::Attempt { result, writes, harmless } => Ok((*result, writes, harmless)),
+            Done::Attempt(attempted) => Ok(*attempted),
             Done::Row(_) => unreachable!("an attempt is answered as an attempt"),
         }
     }
 
     /// One stored run of the agent.
-    async fn run(
-        &self,
-        case: usize,
-        strategy: Option<&StrategyVersion>,
-        streak: (usize, usize),
-    ) -> Result<(RunResult, Option<WriteMode>, Vec<Harmless>)> {
+    async fn run(&self, case: usize, strategy: Option<&StrategyVersion>, streak: (usize, usize)) -> Result<Attempted> {
         self.rig.budget.check()?;
         self.rig.unless_cancelled(async {}).await?;
         let folder = self.rig.workspace.new_run(self.name())?;
@@ -193,7 +188,7 @@ impl Trainer {
             version: strategy.map(|strategy| strategy.number),
         };
         let ended = self.execute(self.attempt(folder.number, case, driver), folder.dir).await?;
-        self.progress(Progress::RunEnded(Box::new(ended.0.clone())));
+        self.progress(Progress::RunEnded(Box::new(ended.result.clone())));
         Ok(ended)
     }
 
@@ -233,7 +228,7 @@ impl Trainer {
         let case_of = |trial: usize| (first_case - 1 + trial) % self.folder.task.cases.len() + 1;
         let (mut results, cases): (Vec<RunResult>, Vec<_>) = (Vec::new(), (0..trials).map(case_of).collect());
         // The first runs alone: it may ask about writes, and it warms the provider's cache.
-        let (first, writes, harmless) = self.run(cases[0], strategy.as_ref(), (0, 0)).await?;
+        let Attempted { result: first, writes, harmless } = self.run(cases[0], strategy.as_ref(), (0, 0)).await?;
         (self.writes, self.harmless) = (writes, harmless);
         let goes_on = !matches!(first.ending.status, Status::NeedsPerson | Status::Cancelled | Status::Budget);
         results.push(first);
@@ -243,7 +238,7 @@ impl Trainer {
         for ended in rest.buffered(if has_setup { 1 } else { jobs }).collect::<Vec<_>>().await {
             match ended {
                 Err(HarnessError::Budget(_) | HarnessError::Cancelled) => {}
-                ended => results.push(ended?.0),
+                ended => results.push(ended?.result),
             }
         }
         Ok(results)
@@ -282,7 +277,7 @@ impl Trainer {
             } else if runs_left == 0 {
                 return self.conclude(false, &format!("no streak of {needed} within {}", count(cap, "run")));
             } else {
-                let (result, writes, harmless) =
+                let Attempted { result, writes, harmless } =
                     self.run(standing.next_case, Some(&strategy), (standing.streak.len(), needed)).await?;
                 (self.writes, self.harmless) = (writes, harmless);
                 self.tally.runs += 1;

@@ -3,7 +3,7 @@
 use autobrowse_core::{
     answer::{convert, numbers_in, plain, satisfies},
     command::Command,
-    inputs::identifier,
+    inputs::{identifier, placeholder},
     skill::{Action, Binding, Listing, Place, Step, When},
     snapshot::{plain_line, plain_text},
     text::{mentions, one_line, whole_matches},
@@ -14,7 +14,7 @@ use super::{
     Draft, NoReplay, Rank,
     moves::{Move, Run},
     signs::line_pattern,
-    sources::{affinity, blurred, literal_words, placeholder},
+    sources::{affinity, blurred, literal_words},
 };
 use crate::pattern::has_parameter;
 

@@ -16,10 +16,9 @@ use std::sync::{Arc, LazyLock};
 use autobrowse_core::{
     FORMAT_VERSION,
     event::Trace,
-    inputs::{key, placeholders},
+    inputs::{key, placeholder, placeholders},
     policy::{HostPattern, web_url},
-    secret::variable_for,
-    skill::{Action, Aim, Condition, Parameter, SecretParameter, Skill, Step, When},
+    skill::{Action, Aim, Condition, Parameter, Skill, Step, When},
     task::{Check, Task},
     text::mentions,
 };
@@ -160,9 +159,9 @@ fn parameters(
         .flat_map(|skill| skill.inputs.clone())
         .filter(|(_, parameter)| parameter.secret.is_some())
         .collect();
-    let own_site = run.moves.first().and_then(|first| web_url(&first.url)).map(|url| HostPattern::site(&url));
-    let names = task.cases[0].inputs.names().into_iter().chain(task.secrets.keys().map(String::as_str));
-    for name in names.filter(|name| !parameters.contains_key(*name)).collect::<Vec<_>>() {
+    let start = task.url.as_ref().and_then(|url| web_url(&run.values.fill_url(url)));
+    let site = start.or_else(|| web_url(&run.moves.first()?.url));
+    for name in task.input_names().filter(|name| !parameters.contains_key(*name)).collect::<Vec<_>>() {
         let is_empty_in = |case: &autobrowse_core::task::Case| case.inputs.get(name) == Some("");
         let is_used = used.contains(&key(name));
         // With a profile, a task's sign-in may never have been needed.
@@ -172,20 +171,12 @@ fn parameters(
         if !is_used && !task.cases.iter().all(is_empty_in) {
             return Err(NoReplay::UnusedInput(name.into()));
         }
-        let uploads = |step: &Step| matches!(&step.action, Action::Upload { files } if files.contains(&format!("{{{{{name}}}}}")));
-        let secret = task.is_secret(name).then(|| {
-            let declared = task.secrets.get(name);
-            let start =
-                task.url.as_ref().and_then(|url| web_url(&run.values.fill_url(url))).map(|url| HostPattern::site(&url));
-            let domains = declared.map(|source| source.domains.clone()).filter(|domains| !domains.is_empty());
-            SecretParameter {
-                env: declared.map_or_else(|| variable_for(name), |source| source.env.clone()),
-                domains: domains.unwrap_or_else(|| start.or(own_site.clone()).into_iter().collect()),
-            }
-        });
+        let uploads =
+            |step: &Step| matches!(&step.action, Action::Upload { files } if files.contains(&placeholder(name)));
+        let secret = task.secret(name, site.as_ref());
         parameters.insert(
             name.into(),
-            Parameter { optional: task.cases.iter().any(is_empty_in), file: steps.iter().any(uploads), secret },
+            Parameter { optional: task.is_optional(name), file: steps.iter().any(uploads), secret },
         );
     }
     Ok(parameters)

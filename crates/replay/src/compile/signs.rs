@@ -3,7 +3,7 @@
 use autobrowse_core::{
     answer::{plain, scalars},
     command::Command,
-    inputs::key,
+    inputs::{key, placeholder},
     skill::{Action, Binding, Condition, Step, When},
     snapshot::{has_control, plain_line},
     text::REF,
@@ -15,7 +15,7 @@ use super::{
     Draft, NoReplay, Rank,
     align::members,
     moves::{Move, Run},
-    sources::{blurred, literal_words, placeholder, replace_whole, without_numbers},
+    sources::{blurred, literal_words, replace_whole, without_numbers},
     steps::shows_control,
 };
 use crate::pattern::{has_parameter, route_of};

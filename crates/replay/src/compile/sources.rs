@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use autobrowse_core::{
     command::Command,
     element::Element,
-    inputs::{Part, identifier, key, parts},
+    inputs::{Part, identifier, key, parts, placeholder},
     task::Task,
-    text::{fold, mentions, whole_matches},
+    text::{SHORTEST_TELLING_VALUE, fold, mentions, whole_matches},
 };
 use percent_encoding::percent_decode_str;
 use regex::Regex;
@@ -19,17 +19,11 @@ use super::{
     moves::{Move, Run},
 };
 
-/// Shorter values, such as `1`, turn up by chance.
-const SHORTEST_TELLING_VALUE: usize = 3;
 /// Words of a control's name that say what it does rather than which item it is.
 const VERBS: &[&str] = &[
     "add", "change", "choose", "delete", "details", "download", "edit", "for", "open", "remove", "row", "select",
     "show", "the", "to", "view",
 ];
-
-pub(super) fn placeholder(name: &str) -> String {
-    format!("{{{{{name}}}}}")
-}
 
 /// Changes the literal parts of a template.
 pub(super) fn map_literals(template: &str, mut change: impl FnMut(&str) -> String) -> String {

@@ -3,7 +3,7 @@
 use autobrowse_core::{
     command::Command,
     element::Element,
-    inputs::placeholders,
+    inputs::{placeholder, placeholders},
     policy::RequestPattern,
     skill::{Action, Aim, Listing, Step, When},
     snapshot::plain_line,
@@ -17,7 +17,7 @@ use super::{
     is_dismissal,
     moves::{Move, Run},
     signs::path_pattern,
-    sources::{affinity, blurred, hints, literal_words, placeholder, without_numbers},
+    sources::{affinity, blurred, hints, literal_words, without_numbers},
 };
 use crate::pattern::has_parameter;
 

@@ -3,7 +3,7 @@
 use autobrowse_browser::{CommandError, Patience, Session};
 use autobrowse_core::{
     inputs::Inputs,
-    outcome::Notice,
+    outcome::{Notice, Write},
     skill::{Action, Condition},
     task::Check,
 };
@@ -135,9 +135,7 @@ impl Player<'_> {
             _ => false,
         };
         let Some(notice) = self.effects.notices.iter().find(is_fatal).cloned() else { return Ok(()) };
-        let is_refusal =
-            |status: Option<u16>| status.is_some_and(|status| (400..500).contains(&status) && status != 408);
-        if !writes.is_empty() && writes.iter().all(|write| is_refusal(write.status)) {
+        if !writes.is_empty() && writes.iter().all(Write::was_refused) {
             self.is_in_doubt = false;
         }
         Err(Halt::Failed(match notice {

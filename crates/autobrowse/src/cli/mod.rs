@@ -1,11 +1,14 @@
 //! The command line.
 
+mod runs;
+mod using;
+
 use std::{num::NonZero, path::PathBuf};
 
-use autobrowse_model::ModelName;
-use chrono::NaiveDate;
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use serde::Deserialize;
+pub use runs::Runs;
+use using::not_negative;
+pub use using::{Place, Using};
 
 const BROWSE_HELP: &str = "Examples:
   autobrowse browse open https://example.com
@@ -131,57 +134,6 @@ pub enum Action {
     /// Holds the sessions of `browse`, which starts it when needed
     #[command(hide = true)]
     Daemon,
-}
-
-/// The models and the browser that a command uses.
-#[derive(Args, Clone, Default)]
-pub struct Using {
-    /// The inner model: PROVIDER/ID, a claude-… or gpt-… id, or `recorded`
-    #[arg(long, help_heading = "Models")]
-    pub model: Option<ModelName>,
-    /// The model that edits strategies
-    #[arg(long, value_name = "MODEL", help_heading = "Models")]
-    pub outer_model: Option<ModelName>,
-    /// The model that judges where checks leave doubt
-    #[arg(long, value_name = "MODEL", help_heading = "Models")]
-    pub judge_model: Option<ModelName>,
-    /// The address of the inner model's provider
-    #[arg(long, value_name = "URL", help_heading = "Models")]
-    pub base_url: Option<String>,
-    /// For a model without tool calling: hold its replies to a JSON schema
-    #[arg(long, help_heading = "Models")]
-    pub no_tools: bool,
-    /// Make no model call once this many US dollars are spent
-    #[arg(long, value_name = "USD", help_heading = "Models", value_parser = not_negative)]
-    pub budget: Option<f64>,
-    /// Where the browser runs
-    #[arg(long, help_heading = "Browser", conflicts_with_all = ["cdp", "attach"])]
-    pub env: Option<Place>,
-    /// Use the browser at this DevTools address
-    #[arg(long, value_name = "URL", help_heading = "Browser", conflicts_with = "attach")]
-    pub cdp: Option<String>,
-    /// Use your own running Chrome, in a tab of its own
-    #[arg(long, help_heading = "Browser")]
-    pub attach: bool,
-    /// Start from these saved sign-ins
-    #[arg(long, value_name = "NAME", help_heading = "Browser")]
-    pub profile: Option<String>,
-    /// Show the browser's window
-    #[arg(long, help_heading = "Browser")]
-    pub headed: bool,
-    /// The date that {{today}} stands for
-    #[arg(long, value_name = "YYYY-MM-DD")]
-    pub today: Option<NaiveDate>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, ValueEnum, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Place {
-    Local,
-    /// The same as browserbase
-    Remote,
-    Browserbase,
-    BrowserUse,
 }
 
 /// What `evaluate` and `iterate` share.
@@ -378,78 +330,6 @@ pub struct Ask {
     pub follows: Option<String>,
     #[command(flatten)]
     pub using: Using,
-}
-
-/// A RUN is TASK/NUMBER, or TASK for its newest run.
-#[derive(Subcommand)]
-pub enum Runs {
-    /// List runs, newest last
-    #[command(after_help = "Example:\n  autobrowse runs list --task report-pothole")]
-    List {
-        #[arg(long)]
-        task: Option<String>,
-        /// The most runs to show
-        #[arg(long, value_name = "N", default_value_t = 50)]
-        limit: usize,
-    },
-    /// Show a run's summary
-    #[command(after_help = "Example:\n  autobrowse runs show report-pothole/1")]
-    Show { run: String },
-    /// Stop a run, and with it the training of its task
-    #[command(after_help = "Example:\n  autobrowse runs stop report-pothole")]
-    Stop { run: String },
-    /// Pause a run before its next command
-    #[command(
-        after_help = "Example:\n  autobrowse runs pause report-pothole\n  autobrowse browse --run report-pothole snapshot"
-    )]
-    Pause { run: String },
-    /// Let a paused run go on
-    #[command(after_help = "Example:\n  autobrowse runs resume report-pothole")]
-    Resume { run: String },
-    /// Give the agent an instruction; the run then does not count toward graduation
-    #[command(after_help = "Example:\n  autobrowse runs steer report-pothole \"Look under Preferences\"")]
-    Steer {
-        run: String,
-        #[arg(required = true)]
-        instruction: Vec<String>,
-    },
-    /// Export the frames of a run made with --record, through ffmpeg
-    #[command(after_help = "Example:\n  autobrowse runs video report-pothole/2 --out run.gif --redact 300,200,400,60")]
-    Video {
-        run: String,
-        /// A .gif or .mp4 file
-        #[arg(long, value_name = "FILE")]
-        out: PathBuf,
-        /// Black out this area
-        #[arg(long, value_name = "X,Y,W,H", value_parser = area)]
-        redact: Vec<[u32; 4]>,
-    },
-    /// Remove the screenshots, frames and transcripts of old runs
-    #[command(after_help = "Example:\n  autobrowse runs prune --older-than 7 --dry-run")]
-    Prune {
-        /// Only runs at least this many days old
-        #[arg(long, value_name = "DAYS", default_value_t = 30)]
-        older_than: u16,
-        /// Spare this many of each task's newest runs
-        #[arg(long, value_name = "N", default_value_t = 5)]
-        keep: usize,
-        /// Say what would go, and remove nothing
-        #[arg(long)]
-        dry_run: bool,
-    },
-}
-
-fn not_negative(text: &str) -> Result<f64, &'static str> {
-    text.trim_start_matches('$')
-        .parse()
-        .ok()
-        .filter(|number: &f64| number.is_finite() && *number >= 0.0)
-        .ok_or("give a number that is 0 or more")
-}
-
-fn area(text: &str) -> Result<[u32; 4], &'static str> {
-    let numbers: Option<Vec<u32>> = text.split(',').map(|part| part.trim().parse().ok()).collect();
-    numbers.and_then(|numbers| numbers.try_into().ok()).ok_or("give four whole numbers, such as 300,200,400,60")
 }
 
 impl Cli {

@@ -1,0 +1,34 @@
+//! The environment, with `.env` under it.
+
+use std::{collections::HashMap, sync::Arc};
+
+/// No `Debug`: it holds keys.
+#[derive(Clone, Default)]
+pub struct Variables(Arc<HashMap<String, String>>);
+
+impl Variables {
+    /// An empty variable counts as not set.
+    pub fn get(&self, name: &str) -> Option<String> {
+        self.0.get(name).filter(|value| !value.is_empty()).cloned()
+    }
+
+    /// A key or an address, without the white space that pasting brings along.
+    pub fn trimmed(&self, name: &str) -> Option<String> {
+        self.get(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    }
+
+    /// The value of a secret, whose own variable is `env`. `AUTOBROWSE_NAME` overrides that.
+    pub fn secret(&self, name: &str, env: &str) -> Option<String> {
+        self.get(&format!("AUTOBROWSE_{}", name.to_uppercase())).or_else(|| self.get(env))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.0.iter()
+    }
+}
+
+impl From<HashMap<String, String>> for Variables {
+    fn from(all: HashMap<String, String>) -> Self {
+        Self(Arc::new(all))
+    }
+}

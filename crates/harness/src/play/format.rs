@@ -1,0 +1,104 @@
+//! How a batch's results are written and read back: as JSON Lines, or as CSV.
+
+use std::{io::BufRead, path::Path};
+
+use autobrowse_core::{answer::plain, skill::Skill};
+use autobrowse_replay::ReplayStatus;
+use serde_json::{Value, json};
+
+use super::RowResult;
+
+const FIRST_COLUMNS: [&str; 3] = ["row", "status", "writes"];
+const LAST_COLUMNS: [&str; 5] = ["downloads", "reason", "healed", "model_calls", "duration_sec"];
+
+pub(super) enum Format {
+    JsonLines,
+    /// With its columns, such as `status` and `output.total`.
+    Csv(Vec<String>),
+}
+
+/// A result that an earlier process wrote.
+pub(super) struct Earlier {
+    pub row: u64,
+    pub status: ReplayStatus,
+    pub wrote: bool,
+    pub line: Vec<u8>,
+}
+
+impl Format {
+    pub fn of(out: &Path, skill: &Skill) -> Self {
+        if !out.extension().is_some_and(|end| end.eq_ignore_ascii_case("csv")) {
+            return Self::JsonLines;
+        }
+        let inputs = skill.inputs.iter().filter(|(_, parameter)| parameter.secret.is_none());
+        let inputs = inputs.map(|(name, _)| format!("inputs.{name}"));
+        let outputs = match skill.shape.as_object() {
+            Some(fields) => fields.keys().map(|name| format!("output.{name}")).collect(),
+            None => vec!["output".into()],
+        };
+        let [first, last] = [&FIRST_COLUMNS[..], &LAST_COLUMNS].map(|names| names.iter().map(|name| name.to_string()));
+        Self::Csv(first.chain(inputs).chain(outputs).chain(last).collect())
+    }
+
+    pub fn header(&self) -> Vec<u8> {
+        match self {
+            Self::JsonLines => Vec::new(),
+            Self::Csv(columns) => csv_line(columns),
+        }
+    }
+
+    pub fn line(&self, result: &RowResult) -> Vec<u8> {
+        let all = json!(result);
+        let value = |column: &String| match column.split_once('.') {
+            Some(("inputs", name)) => json!(result.inputs.get(name)),
+            Some((_, name)) => result.output[name].clone(),
+            None if column == "writes" || column == "downloads" => {
+                all[column].as_array().into_iter().flatten().map(plain).collect::<Vec<_>>().join("; ").into()
+            }
+            None => all[column].clone(),
+        };
+        match self {
+            Self::JsonLines => format!("{all}\n").into_bytes(),
+            Self::Csv(columns) => csv_line(columns.iter().map(|column| cell(&value(column)))),
+        }
+    }
+
+    /// The file's results, with `None` for a line that is none. `None` as a whole if its header is another.
+    pub fn read(&self, file: impl BufRead + 'static) -> Option<Box<dyn Iterator<Item = Option<Earlier>>>> {
+        let Self::Csv(columns) = self else {
+            let lines = file.split(b'\n').filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty()));
+            return Some(Box::new(lines.map(|line| from_json(line.ok()?))));
+        };
+        let mut reader = csv::Reader::from_reader(file);
+        reader.headers().ok().filter(|found| found.is_empty() || *found == columns)?;
+        Some(Box::new(reader.into_records().map(|record| from_csv(&record.ok()?))))
+    }
+}
+
+fn from_json(mut line: Vec<u8>) -> Option<Earlier> {
+    let result: RowResult = serde_json::from_slice(&line).ok()?;
+    line.push(b'\n');
+    Some(Earlier { row: result.row?, status: result.status, wrote: !result.writes.is_empty(), line })
+}
+
+fn from_csv(record: &csv::StringRecord) -> Option<Earlier> {
+    let status = serde_json::from_value(json!(&record[1])).unwrap_or(ReplayStatus::InDoubt);
+    Some(Earlier { row: record[0].parse().ok()?, status, wrote: !record[2].is_empty(), line: csv_line(record) })
+}
+
+/// A spreadsheet would run text that begins like a formula, so such text gets a leading apostrophe.
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) if text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err() => {
+            format!("'{text}")
+        }
+        other => plain(other),
+    }
+}
+
+fn csv_line<T: AsRef<[u8]>>(cells: impl IntoIterator<Item = T>) -> Vec<u8> {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    writer.write_record(cells).ok();
+    writer.into_inner().unwrap_or_default()
+}
