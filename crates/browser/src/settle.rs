@@ -63,13 +63,9 @@ impl Session {
     /// The field once the effects have landed; `None` if it has left the page.
     pub(crate) async fn read_back(&mut self, handle: &Handle) -> Result<Option<Field>> {
         match self.settle_reading(Some(handle)).await? {
-            None => self.field_now(handle).await,
+            None => self.unless_leaving(&handle.world, "fieldState", json!([handle.reference])).await,
             field => Ok(field),
         }
-    }
-
-    pub(crate) async fn field_now(&mut self, handle: &Handle) -> Result<Option<Field>> {
-        self.unless_leaving(&handle.world, "fieldState", json!([handle.reference])).await
     }
 
     /// Returns the field if the call that found the page quiet could read it too.

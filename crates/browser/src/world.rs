@@ -12,8 +12,10 @@ use chromiumoxide::cdp::{
     },
     js_protocol::runtime::{CallArgument, CallFunctionOnParams, EvaluateParams, ExecutionContextId},
 };
+use futures::FutureExt;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use tokio::task::unconstrained;
 
 use crate::{
     cdp::{Reply, parse_json, text},
@@ -150,6 +152,21 @@ impl Session {
             Some(obstacle) => Err(CommandError::Obstacle { subject: "the target".into(), obstacle }),
             None => serde_json::from_value(served.value).map_err(unreadable),
         }
+    }
+
+    /// Asks now, and does not wait: once a later call has returned, the closure has the answer, unless the document
+    /// went away first. The function must give no refs.
+    pub(crate) fn ask_ahead<T: DeserializeOwned>(
+        &self,
+        world: &World,
+        function: &str,
+        reference: u32,
+    ) -> impl FnOnce() -> Option<T> + use<T> {
+        let source = format!("(ref) => JSON.stringify({function}(ref))");
+        let call = function_in(&world.context, source, vec![by_value(reference.into())]);
+        let reply = self.cdp().call(&world.context.session, call);
+        // Tokio's budget could make a reply that has come seem pending.
+        || parse_json(text(&unconstrained(result_of(reply)).now_or_never()?.ok()?, "value")).ok()
     }
 
     /// Secrets that the text of a ref could hold.

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { confirmHas, contest, OURS, timed } from "../contest.mjs";
 import { Floor, FLOOR, ourFlags } from "../floor.mjs";
 import { onBothBrowsers } from "../peers.mjs";
@@ -26,6 +27,15 @@ export async function replay(site) {
     return { ms };
   }
 
+  /**
+   * Its `wait` now and then fails on the navigation that it waits for. That run is made again, from no browser.
+   * @param {import("../peers.mjs").Peer} peer
+   */
+  function agentBrowser(peer) {
+    const once = () => confirmed(() => peer.agentBrowser(batch));
+    return once().catch(() => peer.agentBrowser(["close"]).then(() => sleep(1000)).then(once));
+  }
+
   const flags = await ourFlags();
   async function bare() {
     const floor = new Floor(flags);
@@ -37,7 +47,7 @@ export async function replay(site) {
   const results = await contest(
     [
       { name: OURS, trial: () => confirmed(() => product.command("run", "job", "--input", `${FLOW.input}=${NAME}`)) },
-      ...onBothBrowsers("agent-browser batch", (peer) => confirmed(() => peer.agentBrowser(batch))),
+      ...onBothBrowsers("agent-browser batch", agentBrowser),
       ...onBothBrowsers("Playwright script", (peer) =>
         confirmed(() => peer.run(process.execPath, peer.playwrightArguments({ url, contexts: 1, names: [NAME] }))),
       ),

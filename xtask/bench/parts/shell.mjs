@@ -29,7 +29,14 @@ export async function shell(site) {
       const snapshot = await send(["snapshot"]);
       confirmHas(snapshot.stdout, `Note${round}`);
       if (name === OURS) confirmHas(click.stdout, `Count: ${round}`);
-      return { click: click.ms, fill: fill.ms, snapshot: snapshot.ms };
+      const look = name === OURS ? 0 : snapshot.ms;
+      return {
+        "`click`": click.ms,
+        "`fill`": fill.ms,
+        "`snapshot`": snapshot.ms,
+        "`click`, and see the change": click.ms + look,
+        "`fill`, and see the change": fill.ms + look,
+      };
     }
     return { name, browser, trial };
   });
@@ -41,10 +48,11 @@ export async function shell(site) {
       if (name !== OURS) await send(["wait", "#reference"]);
     });
   }
-  const rows = ["click", "fill", "snapshot"].flatMap((command) =>
-    comparisonRows(`\`${command}\`, ms`, results, command, () => ({ full: 1, same: 1 })),
+  const rows = Object.keys(results[0].medians ?? {}).flatMap((work) =>
+    comparisonRows(`${work}, ms`, results, work, () => ({ full: 1, same: 1 })),
   );
-  return `One process for each command, on a small form in an open session. Ours also reports what changed. Medians of ${ROUNDS}.
+  return `One process for each command, on a small form in an open session. Ours also reports what changed, for which
+the peer needs a snapshot. Medians of ${ROUNDS}.
 
 ${comparisonTable(rows)}`;
 }

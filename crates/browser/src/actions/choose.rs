@@ -100,7 +100,6 @@ impl Session {
         let before: List = self.when_ready(list, "beginSelect", json!([wanted])).await?;
         if !before.is_open {
             self.click_element(list, 1, "").await?;
-            self.settle().await?;
         }
         let choice = match self.find_option(list, wanted, &before).await {
             Ok(choice) => choice,
@@ -115,7 +114,6 @@ impl Session {
                 &format!("Clicked \"{}\"; the choice was not read back.", choice.label),
             )
             .await?;
-            self.settle().await?;
             let arguments = json!([list.reference, choice.reference, [&choice.label, wanted]]);
             if self.unless_leaving(&list.world, "showsChoice", arguments).await? == Some(false) {
                 return Err(CommandError::NotAsAsked(format!(
@@ -131,7 +129,6 @@ impl Session {
             .unwrap_or_default()
         {
             self.click_element(&option(other), 1, "").await?;
-            self.settle().await?;
         }
         self.close_list(list, &before, wanted).await.map(|()| choice.label)
     }

@@ -40,7 +40,6 @@ impl Session {
                 return Err(stopped("there are more; raise --max-pages".into()));
             }
             self.click_element(&link, 1, "").await?;
-            self.settle().await?;
             let following = self.rows_other_than(extraction, &page).await?;
             if let Some(trouble) = self.page_trouble() {
                 return Err(stopped(trouble));

@@ -127,8 +127,8 @@ impl Session {
 
     /// The field once the page has reacted; if it is gone by then, as it was just after the input.
     async fn field_after_input(&mut self, handle: &Handle) -> Result<Option<Field>> {
-        let at_once = self.field_now(handle).await?.map(|field| Field { offers_choices: false, ..field });
-        Ok(self.read_back(handle).await?.or(at_once))
+        let at_once = self.ask_ahead(&handle.world, "fieldState", handle.reference);
+        Ok(self.read_back(handle).await?.or_else(|| at_once().map(|field| Field { offers_choices: false, ..field })))
     }
 
     /// Text that goes into a password field is a secret from then on, declared or not.

@@ -131,8 +131,8 @@ impl Session {
         self.click_element(&handle, clicks, &format!("{verb} {handle}.")).await
     }
 
-    /// Clicks, and sets the output as the last event goes out. A press that missed was swallowed by the page
-    /// script, so only that is tried again.
+    /// Clicks, sets the output as the last event goes out, and awaits the effects. A press that missed was swallowed
+    /// by the page script, so only that is tried again.
     pub(super) async fn click_element(&mut self, handle: &Handle, clicks: i64, output: &str) -> Result<()> {
         let mut patience = Patience::brief();
         let spot = loop {
@@ -167,7 +167,9 @@ impl Session {
         }
         self.outcome.output = output.into();
         self.button_up(spot, clicks).await?;
-        match self.unless_leaving(&handle.world, "clickWasLost", json!([])).await? {
+        let was_lost = self.ask_ahead(&handle.world, "clickWasLost", handle.reference);
+        self.settle().await?;
+        match was_lost() {
             Some(true) => Err(CommandError::NotAsAsked(format!(
                 "{handle} was pressed, but the page shifted and the click did not reach it. Look at the page, then click again."
             ))),
