@@ -14,7 +14,7 @@ use chromiumoxide::cdp::browser_protocol::{
 pub use cloud::{Cloud, CloudKind, CloudProfile};
 pub use executable::{find_executable, obtain_executable};
 pub use launch::Launch;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Semaphore};
 
 use crate::{
     cdp::{Cdp, ROOT, text},
@@ -38,6 +38,8 @@ pub enum Provider {
 pub struct Browsers {
     provider: Provider,
     shared: Mutex<Option<Arc<Browser>>>,
+    /// Each session starts a process. Starting more at once than the cores can serve only keeps them all alive longer.
+    starting: Semaphore,
 }
 
 /// A connected browser. Dropping it ends a process that was launched for it.
@@ -54,7 +56,8 @@ pub(crate) enum Place {
 
 impl Browsers {
     pub fn new(provider: Provider) -> Self {
-        Self { provider, shared: Mutex::default() }
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { provider, shared: Mutex::default(), starting: Semaphore::new(cores) }
     }
 
     /// Starts the shared browser, so that it is ready when a session is wanted.
@@ -64,6 +67,7 @@ impl Browsers {
 
     pub async fn session(&self, options: Options) -> Result<Session, BrowserError> {
         let browser = self.browser(options.cloud_profile.as_ref()).await?;
+        let _turn = if self.is_launched() { self.starting.acquire().await.ok() } else { None };
         let session = Session::open(browser.clone(), options).await;
         if session.is_err() {
             browser.release().await;
