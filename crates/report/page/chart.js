@@ -12,14 +12,19 @@ function curve(task, title, valueOf, show) {
   const x = (/** @type {number} */ index) => left + 12 + ((width - left - right - 12) * index) / steps;
   const y = (/** @type {number} */ value) => height - bottom - ((height - top - bottom) * value) / most;
   const every = Math.ceil(runs.length / mostMarks);
-  const drawn = runs.map((run, index) => ({ run, index })).filter(({ index }) => index % every === 0 || index === runs.length - 1);
+  // One mark stands for each stretch of runs, and never hides that one of them did not pass.
+  const drawn = Array.from({ length: Math.ceil(runs.length / every) }, (_, stretch) => {
+    const index = stretch * every + Math.max(runs.slice(stretch * every, (stretch + 1) * every).findIndex((run) => run.verdict !== "pass"), 0);
+    return { run: runs[index], index };
+  });
 
   const grid = [0, most / 2, most].flatMap((value) => [
     el("line.grid", { x1: left, x2: width - 8, y1: y(value), y2: y(value) }),
     el("text", { x: left - 6, y: y(value) + 4, "text-anchor": "end" }, show(value)),
   ]);
   const label = (/** @type {number} */ index, /** @type {string | number} */ text) => el("text", { x: x(index), y: height - 6, "text-anchor": "middle" }, text);
-  const labels = drawn.filter((_, position) => position % Math.ceil(drawn.length / 8) === 0).map(({ run, index }) => label(index, run.run));
+  const hasRoom = (/** @type {number} */ index) => !replays || x(steps) - x(index) > 40;
+  const labels = drawn.filter(({ index }, position) => position % Math.ceil(drawn.length / 8) === 0 && hasRoom(index)).map(({ run, index }) => label(index, run.run));
   // Shape tells a pass from the rest where colour cannot.
   const marks = drawn.map(({ run, index }) => {
     const [cx, cy] = [x(index), y(valueOf(run))];
@@ -33,7 +38,7 @@ function curve(task, title, valueOf, show) {
   const line = x(graduated + (replays ? 0.5 : 0));
   const last = runs.length - 1;
   return card(
-    title,
+    every > 1 ? `${title}: one in ${every}, failures first` : title,
     el(
       "svg",
       { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${title}. The table of runs has the same figures.` },
