@@ -1,4 +1,4 @@
-import { linkSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { linkSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { confirmHas, contest, numbered, timed } from "../contest.mjs";
 import { connectMcp } from "../mcp.mjs";
@@ -21,7 +21,7 @@ import { NOTE, USUAL_INPUT } from "../tasks.mjs";
  */
 
 /**
- * One command on an open page, from the shell and through MCP.
+ * One command on an open page, from the shell, through MCP and in an agent's run.
  * @param {string} label
  * @param {number[]} sizes
  * @param {string} path Ends where the size goes.
@@ -29,7 +29,7 @@ import { NOTE, USUAL_INPUT } from "../tasks.mjs";
  * @param {(size: number) => string} proof What the output must hold.
  * @returns {Workload[]}
  */
-function throughShellAndMcp(label, sizes, path, command, proof) {
+function throughEachInterface(label, sizes, path, command, proof) {
   /** @type {Record<string, (product: Product) => Promise<(line: string) => Promise<string>>>} */
   const interfaces = {
     shell: async (product) => async (line) => (await product.browse([line])).stdout,
@@ -38,7 +38,8 @@ function throughShellAndMcp(label, sizes, path, command, proof) {
       return (line) => call("browse", { command: line });
     },
   };
-  return Object.entries(interfaces).map(([name, connect]) => ({
+  /** @type {Workload[]} */
+  const direct = Object.entries(interfaces).map(([name, connect]) => ({
     label: `${label} (${name})`,
     sizes,
     async prepare(product, site, size) {
@@ -51,6 +52,21 @@ function throughShellAndMcp(label, sizes, path, command, proof) {
       };
     },
   }));
+
+  /** The command's own time, as the run's trace has it. @type {Workload["prepare"]} */
+  async function inRun(product, site, size) {
+    const detour = [`open ${site.url(path + size)}`, command, `open ${site.url(NOTE.path)}`];
+    await product.assign({ ...NOTE, script: (input) => [...detour, ...NOTE.script(input)] }, site);
+    return async () => {
+      const { peakMib } = await site.confirming([USUAL_INPUT], () => product.command("evaluate", "--task", "job"));
+      /** @type {{turn: number, role: string, output: string, duration_ms: number}[]} */
+      const trace = JSON.parse(readFileSync(join(product.folder, "traces/job/latest/trace.json"), "utf8"));
+      const [{ output, duration_ms: ms }] = trace.filter(({ turn, role }) => turn === 2 && role === "tool_result");
+      confirmHas(output, proof(size));
+      return { ms, peakMib };
+    };
+  }
+  return [...direct, { label: `${label} (agent)`, sizes, prepare: inRun, rounds: fewRepeats }];
 }
 
 /** @type {Workload["prepare"]} */
@@ -73,6 +89,7 @@ async function parallelTasks(product, site, count) {
   // Each task writes twice: in the agent's run, and in the replay that certifies its skill.
   const writes = Array(2 * count).fill(USUAL_INPUT);
   return async () => {
+    for (const trained of ["skills", "strategies", "traces"]) rmSync(join(product.folder, trained), { recursive: true, force: true });
     const { ms, peakMib } = await site.confirming(writes, () =>
       product.command("iterate", "--all", "--passes", "1", "--jobs", `${count}`),
     );
@@ -124,11 +141,11 @@ const EXTRACT = 'extract "tbody tr" order=a link=a::href total=td:nth-child(4)';
 
 /** @type {Workload[]} */
 const WORKLOADS = [
-  ...throughShellAndMcp("`get markdown`, table rows", [50, 5000], "/table?rows=", "get markdown", () => LAST_WORDS),
-  ...throughShellAndMcp("`extract`, rows", [50, 5000], "/table?rows=", EXTRACT, (size) => `${size} rows`),
-  ...throughShellAndMcp("`snapshot`, frames", [2, 20], "/frames?count=", "snapshot --full", (size) => `frame ${size}.`),
+  ...throughEachInterface("`get markdown`, table rows", [50, 5000], "/table?rows=", "get markdown", () => LAST_WORDS),
+  ...throughEachInterface("`extract`, rows", [50, 5000], "/table?rows=", EXTRACT, (size) => `${size} rows`),
+  ...throughEachInterface("`snapshot`, frames", [2, 20], "/frames?count=", "snapshot --full", (size) => `frame ${size}.`),
   { label: "`evaluate`, turns", sizes: [20, 200], prepare: longRun, rounds: fewRepeats },
-  { label: "`iterate`, tasks all at once", sizes: [10, 100], prepare: parallelTasks, rounds: 1 },
+  { label: "`iterate`, tasks all at once", sizes: [10, 100], prepare: parallelTasks, rounds: fewRepeats },
   report("md"),
   report("html"),
 ];
@@ -175,7 +192,7 @@ export async function scale(site) {
   const rows = await measureStartUp(site);
   for (const workload of WORKLOADS) rows.push(await measureGrowth(workload, site));
   return `Ours alone: time and memory must grow no faster than the work. Memory is that of our process, without the browser, and
-blank where it ended too soon to sample. Medians of ${repeats}; of ${fewRepeats} for turns, and one run for tasks.
+blank where it ended too soon to sample. Medians of ${repeats}; of ${fewRepeats} for whole runs.
 
 ${table(GROWTH_HEADER, rows)}`;
 }
