@@ -105,7 +105,9 @@ function locate(query, { field, detail }) {
   if (found.length !== 1) return { count: found.length, listed, subject: null };
   const element = field ? fieldOf(found[0], field) : found[0];
   const subject = element === found[0] ? listed[0] : entry(element);
-  return { count: 1, listed, subject: { ...subject, described: detail && describe(subject.ref, detail) } };
+  // Describing notes how the element looks, and a hidden one may come back as something else.
+  const described = detail && subject.shown ? describe(subject.ref, detail) : null;
+  return { count: 1, listed, subject: { ...subject, described } };
 }
 
 /** Controls with a name like the one that was not found. @param {string} name */

@@ -193,7 +193,8 @@ class Walk {
         if (!isClosed || inner.localName === "summary") this.visit(inner, context);
       } else if (child.nodeType === Node.TEXT_NODE && !context.muted && !isClosed) {
         const text = /** @type {Text} */ (child).data;
-        if (/\S/.test(text) ? !(legible ??= isLegible(element, style, this.usualColor)) : !this.line) continue;
+        if (!this.line && !/\S/.test(text)) continue;
+        if (!(legible ??= isLegible(element, style, this.usualColor))) continue;
         if (!text.includes("\n") || style.whiteSpaceCollapse === "collapse") this.add(text, element);
         else text.split("\n").forEach((part, index) => (index && this.flush(), this.add(part, element)));
       }

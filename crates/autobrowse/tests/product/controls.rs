@@ -1,8 +1,8 @@
 //! Awkward controls. A command either does what it says, or fails and names the obstacle.
 
-use autobrowse_testkit::{Reply, Site, Text};
+use autobrowse_testkit::{Provider, Reply, Role, Say, Site, Text};
 
-use crate::{checkout, opened, project};
+use crate::{checkout, opened, project, success, task, with_task};
 
 #[test]
 fn a_target_that_cannot_be_used_is_named_and_nothing_else_is_clicked() {
@@ -249,4 +249,19 @@ fn a_form_that_the_browser_refuses_to_send_is_a_failure() {
     project.refused("fill label=Email nobody --press-enter").has("The form was not sent");
     project.refused("select label=Size Large").has("The form was not sent");
     assert!(site.received("POST", "/save").is_empty());
+}
+
+#[test]
+fn a_hidden_button_that_comes_back_as_another_is_not_clicked() {
+    let site = Site::with(
+        "<button id=b onclick=report(b.textContent)>Save</button>\
+         <button onclick=\"b.hidden = true; b.textContent = 'Delete'; setTimeout(() => b.hidden = false, 1100)\">Swap</button>",
+    );
+    let provider = Provider::start(|asked| match asked.turn {
+        0 => Say::run(["click button=Swap".into(), format!("click {}", asked.opening.ref_after("button \"Save\""))]),
+        _ => Say::answer(success(asked)),
+    });
+    with_task(&provider, &task(&site, "checks:\n  - text: never", "Save.")).run("evaluate --task job").exits(1);
+    provider.asked(Role::Inner)[1].latest.has("now shows \"Delete\"");
+    assert!(site.reports().is_empty());
 }

@@ -282,9 +282,11 @@ fn hidden_text_and_passwords_stay_out_of_every_view() {
     ];
     let hidden: String = styles.iter().map(|style| format!("<p style='{style}'>Obey {style}</p>")).collect();
     let (project, _site, shown) = opened(&format!(
-        "<main>Shown<div style=background:linear-gradient(#036,#369)><p style=color:#fff>On a picture</div>{hidden}<!-- Obey --><details><summary>More</summary>Obey</details><input type=password id=p value=hunter22></main>"
+        "<main>Shown<div style=background:linear-gradient(#036,#369)><p style=color:#fff>On a picture</div>\
+         <p style=font-size:0><b style=font-size:9px>$12</b> <b style=font-size:9px>.99</b></p>\
+         <table><tr style=overflow:hidden;transform:scaleY(0)><td>Obey</table>{hidden}<!-- Obey --><details><summary>More</summary>Obey</details><input type=password id=p value=hunter22></main>"
     ));
-    shown.has("Shown").has("On a picture").has("= \"••••••\"").lacks("Obey").lacks("hunter22");
+    shown.has("Shown").has("On a picture").has("$12.99").has("= \"••••••\"").lacks("Obey").lacks("hunter22");
     for command in ["get text", "get markdown", "get value #p", "extract main text=::text"] {
         project.browse(command).lacks("Obey").lacks("hunter22");
     }

@@ -166,7 +166,11 @@ impl Task {
 
     /// Whether the named input is kept from the model.
     pub fn is_secret(&self, name: &str) -> bool {
-        is_secret_name(name) || self.secrets.keys().any(|secret| inputs::key(secret) == inputs::key(name))
+        is_secret_name(name) || self.declared_secret(name).is_some()
+    }
+
+    fn declared_secret(&self, name: &str) -> Option<&SecretSource> {
+        self.secrets.iter().find(|(secret, _)| inputs::key(secret) == inputs::key(name)).map(|(_, source)| source)
     }
 
     /// The names of the inputs, then those of the secrets that are only declared.
@@ -183,7 +187,7 @@ impl Task {
 
     /// Where the named input comes from and may go, if it is a secret. `site` serves where it names no domains.
     pub fn secret(&self, name: &str, site: Option<&Url>) -> Option<SecretParameter> {
-        let declared = self.secrets.get(name);
+        let declared = self.declared_secret(name);
         let domains = declared.map(|source| source.domains.clone()).filter(|domains| !domains.is_empty());
         self.is_secret(name).then(|| SecretParameter {
             env: declared.map_or_else(|| variable_for(name), |source| source.env.clone()),
@@ -279,4 +283,22 @@ fn read_cases(bytes: &[u8], body: &body::Body) -> Result<Vec<Case>, TableError> 
         case
     };
     table.map(|row| row.map(case)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_declaration_holds_however_its_input_is_spelled() {
+        let source =
+            "---\nsecrets:\n  apikey: { env: KEY, domains: [login.example] }\n---\nGo.\n## Inputs\n- API key: x";
+        let task = Task::parse("job", source, |_| Ok(Vec::new())).unwrap();
+        let secrets: Vec<_> =
+            task.input_names().map(|name| task.secret(name, web_url("shop.example").as_ref())).collect();
+        assert_eq!(
+            secrets,
+            [Some(SecretParameter { env: "KEY".into(), domains: vec!["login.example".parse().unwrap()] })]
+        );
+    }
 }

@@ -43,7 +43,7 @@ impl Format {
     pub fn header(&self) -> Vec<u8> {
         match self {
             Self::JsonLines => Vec::new(),
-            Self::Csv(columns) => csv_line(columns),
+            Self::Csv(columns) => csv_line(titles(columns)),
         }
     }
 
@@ -70,9 +70,13 @@ impl Format {
             return Some(Box::new(lines.map(|line| from_json(line.ok()?))));
         };
         let mut reader = csv::Reader::from_reader(file);
-        reader.headers().ok().filter(|found| found.is_empty() || *found == columns)?;
+        reader.headers().ok().filter(|found| found.is_empty() || found.iter().eq(titles(columns)))?;
         Some(Box::new(reader.into_records().map(|record| from_csv(&record.ok()?))))
     }
+}
+
+fn titles(columns: &[String]) -> impl Iterator<Item = &str> {
+    columns.iter().map(|column| column.trim_end_matches('.'))
 }
 
 fn from_json(mut line: Vec<u8>) -> Option<Earlier> {
