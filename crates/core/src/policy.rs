@@ -26,8 +26,8 @@ pub fn host_of(url: &Url) -> &str {
 }
 
 /// The host and port alone, for messages: the rest of a service's address may be a key.
-pub fn authority_of(address: &str) -> Option<String> {
-    Url::parse(address).ok().filter(Url::has_host).map(|url| url[Position::BeforeHost..Position::AfterPort].into())
+pub fn authority_of(url: Option<&Url>) -> String {
+    url.map_or("that address", |url| &url[Position::BeforeHost..Position::AfterPort]).into()
 }
 
 /// The registrable domain, such as `example.co.uk`; for an IP address or a bare name, the host.

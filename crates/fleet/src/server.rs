@@ -67,7 +67,7 @@ impl Server {
     /// Connects, and creates whatever is not there yet.
     pub async fn connect(address: &Address) -> Result<Self> {
         let url = Url::parse(&address.url).ok().filter(Url::has_host);
-        let host = autobrowse_core::policy::authority_of(&address.url).unwrap_or_else(|| "that address".into());
+        let host = autobrowse_core::policy::authority_of(url.as_ref());
         let failed = |cause: &dyn Display| FleetError::Connect { host: host.clone(), cause: cause.to_string() };
         let url = url.ok_or_else(|| failed(&"it is not a nats:// or tls:// address"))?;
         let decoded = |part: &str| percent_encoding::percent_decode_str(part).decode_utf8_lossy().into_owned();

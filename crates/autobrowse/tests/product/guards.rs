@@ -22,7 +22,7 @@ use crate::{
 pub const PASSWORD: &str = "s3cr&t \"pa/ss\"é";
 
 /// One command a turn, so that a failure does not stop the rest.
-fn one_by_one(commands: Vec<String>) -> Provider {
+pub fn one_by_one(commands: Vec<String>) -> Provider {
     Provider::start(move |asked| match (asked.role, commands.get(asked.turn)) {
         (Role::Inner, Some(command)) => Say::run([command]),
         (Role::Inner, None) => Say::answer(success(asked)),

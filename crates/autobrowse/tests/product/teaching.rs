@@ -129,11 +129,8 @@ fn a_follow_up_has_the_conversation_and_the_open_page() {
 #[test]
 fn a_request_without_an_address_stays_on_the_public_web_once_it_is_there() {
     let (shop, private) = (Site::with("<h1>Shop</h1>"), Site::with("<h1>Router</h1>"));
-    let opens = [format!("open http://shop.test:{}/", shop.port), format!("open {}", private.url("/"))];
-    let provider = Provider::start(move |asked| match opens.get(asked.turn) {
-        Some(open) => Say::run([open]),
-        None => Say::answer(json!({ "success": true })),
-    });
+    let opens = vec![format!("open http://shop.test:{}/", shop.port), format!("open {}", private.url("/"))];
+    let provider = crate::guards::one_by_one(opens);
     let project = project().with_model(&provider);
     let rules = "MAP shop.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
     project.write("autobrowse.toml", format!("[browser]\nargs = ['--disable-quic', '--host-resolver-rules={rules}']"));

@@ -36,7 +36,7 @@ impl Drop for Task {
 pub(super) async fn to_endpoint(address: &str) -> Result<(Cdp, Task), BrowserError> {
     let address = address.parse::<u16>().map_or_else(|_| address.into(), |port| format!("http://127.0.0.1:{port}"));
     let url = Url::parse(&address).ok().filter(Url::has_host);
-    let host = authority_of(&address).unwrap_or_else(|| "that address".into());
+    let host = authority_of(url.as_ref());
     let failed = |cause: String| BrowserError::Connect { host: host.clone(), cause };
     let socket_url = match url {
         Some(url) if url.scheme().starts_with("http") => {

@@ -67,6 +67,31 @@ impl Prepared {
             .filter(|path| path.is_file());
         Ok(Self { files: files.collect(), values, secrets, start })
     }
+
+    pub(super) fn info(&self, folder: &TaskFolder, attempt: &Attempt) -> RunInfo {
+        let (strategy_version, model, source) = match &attempt.driver {
+            Driver::Agent { version, .. } => {
+                (*version, attempt.models.of(Role::Inner).to_string(), attempt.models.source())
+            }
+            Driver::Teacher { version, .. } => (Some(*version), "taught".into(), Source::Taught),
+            Driver::Replay { .. } => (None, "replay".into(), Source::Replay),
+        };
+        let built_in = inputs::placeholders(&folder.task.brief).filter(|name| inputs::is_built_in(name));
+        RunInfo {
+            version: FORMAT_VERSION,
+            task: folder.task.name.clone(),
+            run: attempt.run,
+            case: attempt.case,
+            inputs: self.values.inputs.clone(),
+            strategy_version,
+            fingerprint: attempt.fingerprint.clone(),
+            model,
+            source,
+            worked_out: built_in.map(|name| (name.to_owned(), self.values.fill(&inputs::placeholder(name)))).collect(),
+            today: attempt.today,
+            started_at: chrono::Utc::now(),
+        }
+    }
 }
 
 /// The declared secrets, and the inputs that are secrets by their names.
@@ -99,33 +124,6 @@ pub(crate) fn require_secrets(rig: &Rig, task: &Task) -> Result<bool> {
     task.cases.iter().try_fold(false, |any, case| {
         Ok(secrets_of(rig, task, &case.inputs, anywhere.as_ref())?.iter().next().is_some() || any)
     })
-}
-
-impl Prepared {
-    pub(super) fn info(&self, folder: &TaskFolder, attempt: &Attempt) -> RunInfo {
-        let (strategy_version, model, source) = match &attempt.driver {
-            Driver::Agent { version, .. } => {
-                (*version, attempt.models.of(Role::Inner).to_string(), attempt.models.source())
-            }
-            Driver::Teacher { version, .. } => (Some(*version), "taught".into(), Source::Taught),
-            Driver::Replay { .. } => (None, "replay".into(), Source::Replay),
-        };
-        let built_in = inputs::placeholders(&folder.task.brief).filter(|name| inputs::is_built_in(name));
-        RunInfo {
-            version: FORMAT_VERSION,
-            task: folder.task.name.clone(),
-            run: attempt.run,
-            case: attempt.case,
-            inputs: self.values.inputs.clone(),
-            strategy_version,
-            fingerprint: attempt.fingerprint.clone(),
-            model,
-            source,
-            worked_out: built_in.map(|name| (name.to_owned(), self.values.fill(&inputs::placeholder(name)))).collect(),
-            today: attempt.today,
-            started_at: chrono::Utc::now(),
-        }
-    }
 }
 
 pub(super) fn session_options(
