@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::text::fold;
+use crate::text::{clip, count, fold};
 
 /// The last JSON block of a reply, fenced or bare.
 pub fn last_json(reply: &str) -> Option<Value> {
@@ -31,7 +31,7 @@ pub fn last_json(reply: &str) -> Option<Value> {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("the answer cites `{0}`, but no extract result has that name")]
+#[error("the answer cites `{0}`, but no result of `extract` or `compute` has that name")]
 pub struct UnknownCitation(String);
 
 /// The name in `{"$from": "x1"}`.
@@ -40,19 +40,19 @@ pub fn citation(value: &Value) -> Option<&str> {
 }
 
 /// Replaces each citation with the extracted rows, converted to the types of the example.
-pub fn resolve(answer: &Value, example: &Value, extracts: &[Value]) -> Result<Value, UnknownCitation> {
+pub fn resolve(answer: &Value, example: &Value, results: &[Value]) -> Result<Value, UnknownCitation> {
     if let Some(name) = citation(answer) {
         let index = name.strip_prefix('x').and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
-        let rows = index.and_then(|index| extracts.get(index)).ok_or_else(|| UnknownCitation(name.into()))?;
+        let rows = index.and_then(|index| results.get(index)).ok_or_else(|| UnknownCitation(name.into()))?;
         return Ok(convert(rows.clone(), example));
     }
     match answer {
         Value::Object(fields) => {
             let resolved =
-                fields.iter().map(|(name, field)| Ok((name.clone(), resolve(field, &example[name], extracts)?)));
+                fields.iter().map(|(name, field)| Ok((name.clone(), resolve(field, &example[name], results)?)));
             resolved.collect::<Result<Map<_, _>, _>>().map(Value::Object)
         }
-        Value::Array(items) => items.iter().map(|item| resolve(item, &example[0], extracts)).collect(),
+        Value::Array(items) => items.iter().map(|item| resolve(item, &example[0], results)).collect(),
         other => Ok(other.clone()),
     }
 }
@@ -121,8 +121,7 @@ fn problem_at(place: &str, value: &Value, example: &Value, allows_null: bool) ->
             (!allows_null).then(|| format!("{place} is missing or null, but must be {}", type_name(example)))
         }
         (Value::Object(_), Value::Object(wanted)) => wanted.iter().find_map(|(name, field)| {
-            let inner = if place == "the answer" { format!("`{name}`") } else { format!("`{name}` of {place}") };
-            problem_at(&inner, &value[name], field, allows_null)
+            problem_at(&place_of(name, place), &value[name], field, allows_null)
         }),
         (Value::Array(items), Value::Array(_)) => items
             .iter()
@@ -171,6 +170,37 @@ pub fn satisfies(value: &Value, expected: &Value) -> bool {
         }
         _ => value == expected,
     }
+}
+
+/// Where a program's answer is not the one that a run gave. Case, spacing and the agent's prose do not count.
+pub fn difference(answer: &Value, wanted: &Value) -> Option<String> {
+    difference_at("the answer", answer, wanted)
+}
+
+fn difference_at(place: &str, value: &Value, wanted: &Value) -> Option<String> {
+    let is_same = match (value, wanted) {
+        (Value::Object(_), Value::Object(fields)) => {
+            let mut values = fields.iter().filter(|(name, _)| !crate::verify::PROSE_FIELDS.contains(&name.as_str()));
+            return values.find_map(|(name, field)| difference_at(&place_of(name, place), &value[name], field));
+        }
+        (Value::Array(items), Value::Array(others)) if items.len() != others.len() => {
+            return Some(format!("{place} has {}, and had {} in the run", count(items.len(), "item"), others.len()));
+        }
+        (Value::Array(items), Value::Array(others)) => {
+            let mut pairs = items.iter().zip(others).enumerate();
+            return pairs.find_map(|(i, (item, other))| difference_at(&format!("item {} of {place}", i + 1), item, other));
+        }
+        (Value::Number(a), Value::Number(b)) => a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() < 1e-9),
+        (Value::String(a), Value::String(b)) => fold(a) == fold(b),
+        (Value::Null, Value::String(text)) | (Value::String(text), Value::Null) => text.is_empty(),
+        _ => value == wanted,
+    };
+    let shown = |value: &Value| clip(&value.to_string(), 200).into_owned();
+    (!is_same).then(|| format!("{place} is {}, and was {} in the run", shown(value), shown(wanted)))
+}
+
+fn place_of(field: &str, outer: &str) -> String {
+    if outer == "the answer" { format!("`{field}`") } else { format!("`{field}` of {outer}") }
 }
 
 /// Every text and number in the value, each with its path, such as `rows[0].title`.

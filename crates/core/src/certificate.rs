@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 
-use crate::{run::Source, usage::Cost};
+use crate::{inputs::Inputs, run::Source, usage::Cost};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Certificate {
@@ -22,9 +22,19 @@ pub struct Certificate {
     pub teacher_asserted: bool,
     /// Every run of the graduating strategy, not only its last streak.
     pub agent_runs: Tally,
+    /// Distinct sets of inputs on which the program passed.
     pub replays: Tally,
     pub replay_duration_sec: Option<f64>,
     pub cases: usize,
+    /// How the program was tried, once for each distinct set of inputs.
+    #[serde(default)]
+    pub trials: Trials,
+    /// The lines of the program whose calls no trial reached.
+    #[serde(default)]
+    pub lines_never_run: Vec<u32>,
+    /// Inputs whose answers no judge, `expect`, `command` check or passing run covered.
+    #[serde(default)]
+    pub unchecked_answers: Vec<Inputs>,
     pub inputs_never_varied: Vec<String>,
     pub first_run_cost_usd: Cost,
     pub training_cost_usd: Cost,
@@ -38,4 +48,14 @@ pub struct Tally {
     pub passes: u32,
     /// The lower end of the two-sided 95% Clopper-Pearson interval of the pass rate.
     pub lower_bound_95: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trials {
+    /// Against the record of a passing run, with no write sent.
+    pub recorded: u32,
+    /// On the site, with a case's inputs.
+    pub live: u32,
+    /// On the site, with inputs that the outer model chose.
+    pub challenges: u32,
 }

@@ -23,6 +23,9 @@ pub struct Element {
     /// Whether it is one of several like items, so that acting on it was a choice.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub choice: bool,
+    /// Whether it stands in one of several like records, which have data beside it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub in_record: bool,
     /// The names of other controls of its role, which it must never be mistaken for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub others: Vec<String>,

@@ -7,6 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
+    command::Command,
+    evidence::AnswerPlaces,
+    observed::Observed,
+    verify::Checked,
+    writes::Ledger,
     outcome::Outcome,
     run::{Ending, RunInfo, RunResult, Status},
     usage::{Role, Usage},
@@ -45,10 +50,20 @@ pub enum Event {
         command: String,
         outcome: Box<Outcome>,
     },
-    /// Where on the last page the answer's values stand.
+    /// What format 1 noted in place of `Found`.
     Located {
         places: Value,
     },
+    /// Where on the last page the answer's values stand.
+    Found(AnswerPlaces),
+    /// What the calls of a program did.
+    Played(Observed),
+    /// What became of every write, at the end of the run.
+    Ledger {
+        writes: Ledger,
+    },
+    /// What the verifier gathered from the last page and from the task's commands.
+    Checked(Checked),
     Screenshot {
         turn: u32,
         path: PathBuf,
@@ -124,9 +139,14 @@ pub struct Step<'a> {
 }
 
 impl Step<'_> {
+    /// `None` for a line that was no command.
+    pub fn parsed(&self) -> Option<Command> {
+        self.command.parse().ok()
+    }
+
     /// The command with durable targets in place of refs.
     pub fn durable(&self) -> String {
-        self.command.parse().map_or_else(|_| self.command.into(), |command| self.outcome.durable(&command).to_string())
+        self.parsed().map_or_else(|| self.command.into(), |command| self.outcome.durable(&command).to_string())
     }
 }
 
@@ -168,9 +188,49 @@ impl Trace {
         self.steps().rev().find_map(|step| step.outcome.page.as_deref())
     }
 
-    /// The results of `extract`, in the order of their names.
-    pub fn extracts(&self) -> Vec<Value> {
-        self.steps().filter_map(|step| step.outcome.data.clone().filter(Value::is_array)).collect()
+    /// The results of `extract` and `compute`, in the order of their names: x1, x2, ….
+    pub fn results(&self) -> Vec<Value> {
+        let has_result = |step: &Step| step.outcome.is_ok() && step.parsed().is_some_and(|command| command.has_result());
+        self.steps().filter(has_result).map(|step| step.outcome.data.clone().unwrap_or_default()).collect()
+    }
+
+    /// The run's writes. A run that was cut short has only what its commands knew of them.
+    pub fn ledger(&self) -> Ledger {
+        let closed = self.events().rev().find_map(|event| match event {
+            Event::Ledger { writes } => Some(writes.clone()),
+            _ => None,
+        });
+        closed.unwrap_or_else(|| Ledger(self.steps().flat_map(|step| step.outcome.writes.clone()).collect()))
+    }
+
+    /// Whether a write was about to leave, whatever became of it.
+    pub fn began_to_write(&self) -> bool {
+        self.events().any(|event| matches!(event, Event::Writing { .. }))
+    }
+
+    pub fn answer_places(&self) -> Option<&AnswerPlaces> {
+        self.events().find_map(|event| match event {
+            Event::Found(places) => Some(places),
+            _ => None,
+        })
+    }
+
+    pub fn observed(&self) -> Option<&Observed> {
+        self.events().find_map(|event| match event {
+            Event::Played(observed) => Some(observed),
+            _ => None,
+        })
+    }
+
+    pub fn checked(&self) -> Option<&Checked> {
+        self.events().find_map(|event| match event {
+            Event::Checked(checked) => Some(checked),
+            _ => None,
+        })
+    }
+
+    pub fn downloads(&self) -> Vec<PathBuf> {
+        self.steps().flat_map(|step| step.outcome.downloads().cloned()).collect()
     }
 
     pub fn usage(&self, wanted: Role) -> Usage {
@@ -196,7 +256,7 @@ impl Trace {
             inner,
             judge,
             duration_sec: (ended_at - info.started_at).num_milliseconds() as f64 / 1000.0,
-            writes: self.steps().flat_map(|step| step.outcome.writes.clone()).collect(),
+            writes: self.ledger().0,
             steered: self.events().any(|event| matches!(event, Event::Steered { .. })),
             trace_dir,
             info,

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What to read, and from which element inside the row. It serializes as the page script reads it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Written")]
 pub struct Rule {
     /// CSS inside the row; empty for the row itself.
     pub selector: String,
@@ -22,6 +23,25 @@ pub enum Read {
     Attribute(String),
     /// The selector is a literal, in which `%name%` is the row's `data-name`.
     Template,
+    /// The selector is the header of the cell's column.
+    Column,
+}
+
+/// A rule as a program writes it.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a rule: CSS as text, or { column }")]
+enum Written {
+    Text(String),
+    Column { column: String },
+}
+
+impl From<Written> for Rule {
+    fn from(written: Written) -> Self {
+        match written {
+            Written::Text(text) => text.as_str().into(),
+            Written::Column { column } => Self { selector: column, read: Read::Column },
+        }
+    }
 }
 
 impl From<&str> for Rule {
@@ -37,6 +57,7 @@ impl From<&str> for Rule {
                 "html" => Read::Html,
                 "value" => Read::Value,
                 "self" => Read::Template,
+"column" => Read::Column,
                 other => Read::Attribute(other.strip_prefix("attr(")?.strip_suffix(')')?.into()),
             };
             Some(Self { selector: selector.trim().into(), read })
@@ -56,6 +77,7 @@ impl fmt::Display for Rule {
             Read::Html => write!(f, "{selector}::html"),
             Read::Value => write!(f, "{selector}::value"),
             Read::Template => write!(f, "{selector}::self"),
+Read::Column => write!(f, "{selector}::column"),
         }
     }
 }

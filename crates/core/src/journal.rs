@@ -51,8 +51,10 @@ pub enum Purpose {
     Fix,
     /// A run passed, perhaps with wasted steps.
     Trim,
-    /// A compiled skill did not replay.
+    /// A format 1 skill did not replay.
     Repair,
+    /// A task's passing runs need their program.
+    Write,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

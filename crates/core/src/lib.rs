@@ -1,13 +1,16 @@
 //! Plain data shared by every other crate. Nothing here does I/O.
 
 pub mod answer;
+pub mod api;
 pub mod certificate;
 pub mod command;
 pub mod element;
 pub mod event;
+pub mod evidence;
 pub mod extract;
 pub mod inputs;
 pub mod journal;
+pub mod observed;
 pub mod outcome;
 pub mod policy;
 pub mod run;
@@ -19,11 +22,15 @@ pub mod table;
 pub mod target;
 pub mod task;
 pub mod text;
+pub mod traffic;
 pub mod usage;
+pub mod values;
 pub mod variables;
+pub mod verify;
+pub mod writes;
 
 /// The version that every stored file carries.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// Stores a type as the text that people type for it.
 macro_rules! stored_as_text {

@@ -5,7 +5,13 @@ use std::{fmt, path::PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{command::Command, element::Element, text::clip};
+use crate::{
+ command::Command,
+ element::Element,
+ evidence::{Exchange, Landmarks, ListFacts, Place},
+ text::clip,
+ writes::Write,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,6 +39,19 @@ pub struct Outcome {
     /// The page after the command, if it changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<String>,
+    /// With `page`, in a training run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landmarks: Option<Landmarks>,
+    /// In a training run: the HTML around the elements that were used.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub markup: String,
+    /// In a training run: where the page showed the text that was entered or read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub places: Vec<Place>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub list: Option<ListFacts>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<Exchange>,
     /// Extracted rows, or other structured results.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
@@ -73,6 +92,8 @@ impl Outcome {
         self.notices.extend(later.notices);
         self.writes.extend(later.writes);
         self.hosts.extend(later.hosts);
+        self.requests.extend(later.requests);
+        self.landmarks = later.landmarks.or(self.landmarks.take());
         self.url = later.url;
         self.page = later.page.or(self.page.take());
         self.duration_ms += later.duration_ms;
@@ -207,50 +228,5 @@ impl fmt::Display for Notice {
             Self::SignIn => f.write_str("A sign-in was sent."),
             Self::Console { text } => write!(f, "Console error: {text}"),
         }
-    }
-}
-
-/// A request that can change something on the site.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Write {
-    /// An HTTP method, or `WS` for a WebSocket message.
-    pub method: String,
-    pub url: String,
-    /// Kept only for a held write, which is judged by it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub body: Option<String>,
-    /// The reply's status; none if no reply came.
-    pub status: Option<u16>,
-    /// It was recorded and never sent.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub held: bool,
-}
-
-impl Write {
-    /// Whether the site's reply says that nothing was done. After a timeout, something may have been.
-    pub fn was_refused(&self) -> bool {
-        self.status.is_some_and(|status| (400..500).contains(&status) && status != 408)
-    }
-
-    pub fn path(&self) -> String {
-        url::Url::parse(&self.url).map_or_else(|_| self.url.clone(), |url| url.path().into())
-    }
-}
-
-impl fmt::Display for Write {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.method, self.path())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_clear_refusal_says_that_nothing_was_done() {
-        let refused = |status| Write { status, ..Write::default() }.was_refused();
-        assert_eq!([Some(422), Some(408), Some(500), Some(200), None].map(refused), [true, false, false, false, false]);
     }
 }

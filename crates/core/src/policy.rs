@@ -5,6 +5,8 @@ use std::{fmt, net::Ipv4Addr, str::FromStr};
 use serde::{Deserialize, Serialize};
 use url::{Host, Position, Url};
 
+use crate::inputs::{Inputs, key};
+
 /// An http or https address. One without a scheme gets https, or http on this machine.
 pub fn web_url(text: &str) -> Option<Url> {
     let text = text.trim();
@@ -64,26 +66,38 @@ pub fn is_internal(url: &Url) -> bool {
         || matches!(url.host(), Some(Host::Ipv6(ip)) if ip.is_unspecified() || ip.is_unique_local() || ip.is_unicast_link_local())
 }
 
-/// `example.com`, or `*.example.com` for it and all hosts below it.
+/// Whether two addresses belong to one site. Programs on different ports of one host are different sites.
+pub fn is_same_site(a: &Url, b: &Url) -> bool {
+    site_of(a) == site_of(b) && a.port() == b.port()
+}
+
+/// `example.com`, or `*.example.com` for it and all hosts below it. With `:PORT`, only on that port.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct HostPattern {
     host: String,
     subdomains: bool,
+    port: Option<u16>,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a host name. Write only the host, such as example.com or *.example.com: no scheme, port or path")]
+#[error("`{0}` is not a host name. Write only the host, such as example.com, *.example.com or localhost:3000: no scheme or path")]
 pub struct BadHost(String);
 
 impl HostPattern {
     /// Every host of the address's site.
     pub fn site(url: &Url) -> Self {
-        Self { host: site_of(url).into(), subdomains: url.domain().is_some_and(|domain| domain.contains('.')) }
+        let subdomains = url.domain().is_some_and(|domain| domain.contains('.'));
+        let port = if subdomains { url.port() } else { url.port_or_known_default() };
+        Self { host: site_of(url).into(), subdomains, port }
+    }
+
+    pub fn on_any_port(self) -> Self {
+        Self { port: None, ..self }
     }
 
     pub fn matches(&self, url: &Url) -> bool {
         let host = ipv4_of(url).map_or_else(|| host_of(url).into(), |ip| ip.to_string());
-        host.strip_suffix(&self.host)
+        self.port.is_none_or(|port| url.port_or_known_default() == Some(port)) && host.strip_suffix(&self.host)
             .is_some_and(|prefix| prefix.is_empty() || (self.subdomains && prefix.ends_with('.')))
     }
 }
@@ -93,9 +107,11 @@ impl FromStr for HostPattern {
 
     fn from_str(text: &str) -> Result<Self, BadHost> {
         let below = text.trim().strip_prefix("*.");
-        let name = below.unwrap_or(text.trim()).trim_end_matches('.');
+        let name = below.unwrap_or(text.trim());
+        let with_port = name.rsplit_once(':').and_then(|(name, port)| Some((name, port.parse().ok()?)));
+        let (name, port) = (with_port.map_or(name, |(name, _)| name).trim_end_matches('.'), with_port.map(|(_, port)| port));
         match Host::parse(name) {
-            Ok(host) if !name.contains('*') => Ok(Self { host: host.to_string(), subdomains: below.is_some() }),
+            Ok(host) if !name.contains('*') => Ok(Self { host: host.to_string(), subdomains: below.is_some(), port }),
             _ => Err(BadHost(text.into())),
         }
     }
@@ -103,7 +119,8 @@ impl FromStr for HostPattern {
 
 impl fmt::Display for HostPattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", if self.subdomains { "*." } else { "" }, self.host)
+        write!(f, "{}{}", if self.subdomains { "*." } else { "" }, self.host)?;
+        self.port.iter().try_for_each(|port| write!(f, ":{port}"))
     }
 }
 
@@ -172,6 +189,8 @@ pub enum WriteMode {
     Ask,
     Allow,
     Rehearse,
+    /// The task only reads, so all its requests are reads.
+    None,
 }
 
 /// A request that is not a write although it is no GET: `POST /search`, or the target that causes it.
@@ -212,6 +231,27 @@ pub struct RequestPattern {
 pub struct BadRequestPattern(String);
 
 impl RequestPattern {
+    /// The request with `*` for each segment that holds a number or an input, and so names a record.
+    pub fn general(method: &str, path: &str, inputs: &Inputs) -> Self {
+        let is_particular = |segment: &str| {
+            let decoded = key(&percent_encoding::percent_decode_str(segment).decode_utf8_lossy());
+            let names = |value: String| !value.is_empty() && (decoded == value || (value.len() > 3 && decoded.contains(&value)));
+            segment.contains(|c: char| c.is_ascii_digit()) || inputs.iter().any(|(_, value)| names(key(value)))
+        };
+        let segments: Vec<_> = path.split('/').map(|segment| if is_particular(segment) { "*" } else { segment }).collect();
+        Self { method: method.into(), path: segments.join("/") }
+    }
+
+    /// One pattern for both, if they differ in a single segment.
+    pub fn merged(&self, other: &Self) -> Option<Self> {
+        let [own, others] = [self, other].map(|pattern| pattern.path.split('/').collect::<Vec<_>>());
+        let pairs = own.iter().zip(&others);
+        let differing = pairs.clone().filter(|(a, b)| a != b && **a != "*" && **b != "*").count();
+        let path = pairs.map(|(a, b)| if a == b { *a } else { "*" }).collect::<Vec<_>>().join("/");
+        (self.method == other.method && own.len() == others.len() && differing <= 1)
+            .then(|| Self { method: self.method.clone(), path })
+    }
+
     pub fn matches(&self, method: &str, url: &Url) -> bool {
         self.method == method && path_matches(&self.path, url.path())
     }
@@ -314,7 +354,7 @@ mod tests {
 
     #[test]
     fn patterns_are_host_names_only() {
-        for text in ["https://example.com", "example.com/path", "example.com:80", "*", "a.*.com", ""] {
+        for text in ["https://example.com", "example.com/path", "example.com:x", "*", "a.*.com", ""] {
             assert!(text.parse::<HostPattern>().is_err(), "{text}");
         }
     }

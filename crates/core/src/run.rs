@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::{
     inputs::Inputs,
-    outcome::Write,
     usage::{Cost, Usage},
+    writes::Write,
 };
 
 /// Why a run stopped.
@@ -89,6 +89,15 @@ pub struct RunInfo {
     pub strategy_version: Option<u32>,
     /// Runs form a streak only if this is equal.
     pub fingerprint: String,
+    /// Identifies the task's files, whatever the strategy and the models were.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub task_digest: String,
+    /// The practice site's address in this run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub playground: Option<String>,
+    /// What `{{unique}}` came to.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub unique: String,
     pub model: String,
     pub source: Source,
     /// What the built-in placeholders of the task's text, such as `today`, came to in this run.

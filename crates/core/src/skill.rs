@@ -1,17 +1,16 @@
-//! `skill.json`: the steps that replay a task with no model.
-//!
-//! Texts are templates. `{{name}}` is an input or an earlier read; in a pattern, `{{*}}` is any text within a cell,
-//! `{{#}}` any number, and `{{?}}` is the value to read.
+//! A skill: its program, and `skill.json`, which holds what certification learned about that program.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use url::Url;
 
 use crate::{
-    policy::{DomainPolicy, Harmless, HostPattern, RequestPattern},
-    task::Check,
+    policy::{DomainPolicy, Harmless, HostPattern, RequestPattern, WriteMode},
+    task::{Check, Task},
     text::digest,
+    writes::KnownWrite,
 };
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -24,7 +23,7 @@ pub fn folder_name(task: &str) -> String {
     if name.is_empty() { "skill".into() } else { name.trim_end_matches('-').into() }
 }
 
-/// A browser task that replays with no model.
+/// A browser task that runs with no model.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Skill {
@@ -33,8 +32,14 @@ pub struct Skill {
     pub name: String,
     #[serde(default)]
     pub description: String,
+    /// The task's address, which may hold `{{inputs}}`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub url: Option<String>,
     #[serde(default)]
     pub inputs: IndexMap<String, Parameter>,
+    /// The answer's keys and types.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shape: Value,
     /// The hosts whose pages it may visit.
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(with = "Option<Vec<String>>")]
@@ -46,27 +51,36 @@ pub struct Skill {
     #[serde(default, skip_serializing_if = "is_default")]
     #[schemars(with = "Vec<String>")]
     pub harmless: Vec<Harmless>,
+    /// The task says `writes: none`, so every request is a read.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reads_only: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub profile: Option<String>,
-    /// The address that a sign-in leads to. If it opens, the sign-in steps are skipped.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub signed_in_at: Option<String>,
     /// Training stopped at the write, so what follows it was never seen.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rehearsed: bool,
-    pub steps: Vec<Step>,
-    /// The final condition: false before the last action, true after it.
-    #[serde(default)]
-    pub done: Condition,
     /// The task's own checks on the last page.
     #[serde(default, skip_serializing_if = "is_default")]
     pub checks: Vec<Check>,
-    /// Where each field of the answer comes from.
-    #[serde(default)]
-    pub output: Binding,
-    /// The answer's keys and types.
+    /// The other skills that it calls.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub shape: Value,
+    pub skills: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sign_in: Option<SignIn>,
+    /// The writes that certification saw. Any other is stopped. Null where nothing is known, and so nothing is stopped.
+    #[serde(default)]
+    pub writes: Option<Vec<KnownWrite>>,
+    #[serde(default)]
+    pub calls: Vec<KnownCall>,
+    /// Identifies the program that was certified.
+    #[serde(default)]
+    pub program_hash: String,
+    /// The program. In a skill's folder it is skill.js, and not here.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub source: String,
+    /// What its certificate calls a skill that was translated from format 1.
+    #[serde(skip)]
+    pub stored_hash: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -92,143 +106,67 @@ pub struct SecretParameter {
     pub domains: Vec<HostPattern>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Step {
-    #[serde(flatten)]
-    pub action: Action,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub target: Option<Aim>,
-    /// Without this, the step always runs.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub when: Option<When>,
-    /// What shows that it worked. Fields are always read back.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub then: Condition,
-    /// The writes that it sends, such as `POST /orders`. Any other is stopped.
-    #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(with = "Vec<String>")]
-    pub writes: Vec<RequestPattern>,
-    /// It is skipped when already signed in.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub sign_in: bool,
-}
-
-impl From<Action> for Step {
-    fn from(action: Action) -> Self {
-        Self { action, target: None, when: None, then: Condition::default(), writes: Vec::new(), sign_in: false }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "do", rename_all = "snake_case")]
-pub enum Action {
-    Open {
-        url: String,
-    },
-    Click,
-    DoubleClick,
-    Hover,
-    Check {
-        checked: bool,
-    },
-    Fill {
-        text: String,
-        #[serde(default, skip_serializing_if = "is_default")]
-        enter: bool,
-    },
-    FillSecret {
-        name: String,
-        #[serde(default, skip_serializing_if = "is_default")]
-        enter: bool,
-    },
-    Type {
-        text: String,
-    },
-    Select {
-        options: Vec<String>,
-    },
-    Upload {
-        files: Vec<String>,
-    },
-    Drag {
-        to: Box<Aim>,
-    },
-    /// Scrolls as far as it can, at most `times`.
-    Scroll {
-        down: bool,
-        times: u32,
-    },
-    Dialog {
-        accept: bool,
-        #[serde(default, skip_serializing_if = "is_default")]
-        text: Option<String>,
-        /// A pattern that the dialog's own text must match.
-        asks: String,
-    },
-    /// A browse command that takes no parameter, such as `press Enter` or `back`.
-    Command {
-        command: String,
-    },
-    Extract(Listing),
-    /// Reads a value for later steps or for the answer.
-    Read {
-        into: String,
-        #[serde(flatten)]
-        place: Place,
-    },
-    /// Runs another skill in the same session.
-    Skill {
-        name: String,
-        inputs: IndexMap<String, String>,
-    },
-    /// Ends the skill early, with this answer.
-    Finish {
-        output: Binding,
-    },
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Listing {
-    pub into: String,
-    pub rows: String,
-    pub fields: IndexMap<String, String>,
-    /// Whether every page is read, or only the first.
-    pub all_pages: bool,
-    /// The control that leads to the next page. Without it, the page's own pager is looked for.
-    #[serde(skip_serializing_if = "is_default")]
-    pub next: Option<String>,
-    /// A pattern that reads how many rows the site says there are.
-    #[serde(skip_serializing_if = "is_default")]
-    pub total: Option<String>,
-    /// The table's column headers, which must not move.
-    #[serde(skip_serializing_if = "is_default")]
-    pub headers: Vec<String>,
-    /// Fields that some row must have.
-    #[serde(skip_serializing_if = "is_default")]
-    pub required: Vec<String>,
-}
-
-/// How a step finds its element.
+/// How to tell whether a session that starts from a profile is signed in.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Aim {
+pub struct SignIn {
+    /// Targets of the sign-in's fields. The site asks for a sign-in while one of them is shown.
+    pub fields: Vec<String>,
+    /// The address that a sign-in leads to, as a template. The task's own if there is none.
     #[serde(skip_serializing_if = "is_default")]
+    pub landing: Option<String>,
+}
+
+/// What one call of the program did in certification. A call that met several elements has an entry for each.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct KnownCall {
+    /// Its method and its target, with `*` for what differs from run to run.
+    pub call: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub element: Option<KnownElement>,
+    /// Of a list: its table's column headers.
+    #[serde(skip_serializing_if = "is_default")]
+    pub headers: Vec<String>,
+    /// Of a labelled value, or a list's stated total: CSS for the element that shows it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shown_by: Option<String>,
+    /// The data requests that it caused every time. They are awaited in use.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Vec<String>")]
+    pub requests: Vec<RequestPattern>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub writing: Writing,
+    /// What healing has found in the target's place: an element's role and name, CSS for rows, or a label.
+    #[serde(skip_serializing_if = "is_default")]
+    pub healed: Vec<String>,
+}
+
+/// How often a call wrote.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Writing {
+    #[default]
+    Never,
+    Sometimes,
+    Always,
+}
+
+/// The evidence by which an element is told from others, and found again when it has changed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct KnownElement {
     pub role: String,
+    /// Empty where it differs from run to run.
     #[serde(skip_serializing_if = "is_default")]
     pub name: String,
-    /// A cell of the row that holds it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub row: Option<String>,
     /// Other ways to find it, best first.
-    pub locators: Vec<String>,
-    /// Takes this match of the first locator, counted from 0, and never heals.
     #[serde(skip_serializing_if = "is_default")]
-    pub nth: Option<usize>,
+    pub locators: Vec<String>,
     /// It is one of several like items, so no other name will do.
     #[serde(skip_serializing_if = "is_default")]
     pub choice: bool,
-    /// Its attributes, form and section in training.
+    /// Its attributes, form and section.
     #[serde(skip_serializing_if = "is_default")]
     pub traits: IndexMap<String, String>,
     /// The names of the controls that it is not.
@@ -236,112 +174,53 @@ pub struct Aim {
     pub others: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum When {
-    /// The step's own target is on the page.
-    TargetShown,
-    /// The page shows a line that matches this pattern.
-    Text(String),
-    /// This input is not empty.
-    Given(String),
-    /// The input has one of the values in `is`. A value in neither list stops the replay.
-    Input { name: String, is: Vec<String>, is_not: Vec<String> },
-}
-
-/// All that is set must hold.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Condition {
-    /// A path, in which `*` is any segment, and any query values.
-    #[serde(skip_serializing_if = "is_default")]
-    pub url: Option<String>,
-    /// A pattern that a line of the page matches.
-    #[serde(skip_serializing_if = "is_default")]
-    pub text: Option<String>,
-    /// The step's target has left the page.
-    #[serde(skip_serializing_if = "is_default")]
-    pub gone: bool,
-    /// The next step's target, which was not there before, has appeared.
-    #[serde(skip_serializing_if = "is_default")]
-    pub next_shown: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub download: bool,
-}
-
-/// Where a value stands on a page.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Place {
-    /// A pattern over the page's lines, with one `{{?}}`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub pattern: Option<String>,
-    /// The element that shows it, for when its label has changed.
-    #[serde(skip_serializing_if = "is_default")]
-    pub element: Option<String>,
-    /// A pattern over that element's text.
-    #[serde(skip_serializing_if = "is_default")]
-    pub within: Option<String>,
-    /// The header line of the table that the pattern reads from, which must not change.
-    #[serde(skip_serializing_if = "is_default")]
-    pub header: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Binding {
-    /// Prose that no page holds, or a field that training never saw.
-    #[default]
-    Null,
-    /// True because the final condition holds.
-    Done,
-    /// The fixed word or flag of an outcome.
-    Outcome(Value),
-    /// A template over inputs.
-    Input(String),
-    /// What an `extract` or `read` step stored under this name.
-    Read(String),
-    /// The number of rows stored under this name.
-    Count(String),
-    /// The rows stored under this name, each with its `index`.
-    Numbered(String),
-    /// The values of the first row stored under this name, joined with ` | `.
-    Joined(String),
-    DownloadName,
-    DownloadPath,
-    /// The last page's address.
-    Url,
-    Fields(IndexMap<String, Binding>),
-}
-
 impl Skill {
-    /// Identifies the skill's content, whatever its layout in the file.
-    pub fn hash(&self) -> String {
-        digest([serde_json::to_vec(self).unwrap_or_default()])
+    /// What a task alone says about a program for it. `site` is where its secrets may go, unless they name a place.
+    pub fn of_task(task: &Task, source: &str, site: Option<&Url>) -> Self {
+        let parameter = |name: &str| {
+            let secret = task.secret(name, site);
+            (name.to_owned(), Parameter { optional: secret.is_none() && task.is_optional(name), file: false, secret })
+        };
+        Self {
+            version: crate::FORMAT_VERSION,
+            name: task.name.clone(),
+            description: task.goal.clone(),
+            url: task.url.clone(),
+            inputs: task.input_names().map(parameter).collect(),
+            shape: task.output.as_ref().map(crate::answer::blank).unwrap_or_default(),
+            domains: task.allowed_domains.clone(),
+            blocked_domains: task.blocked_domains.clone(),
+            harmless: task.harmless.clone(),
+            reads_only: task.writes == Some(WriteMode::None),
+            profile: task.profile.clone(),
+            checks: task.checks.iter().filter(|check| check.is_on_page()).cloned().collect(),
+            program_hash: program_hash(source),
+            source: source.into(),
+            ..Self::default()
+        }
     }
 
-    /// It stays on the domains that it was trained on.
+    /// Identifies the skill's content, whatever its layout in the files.
+    pub fn hash(&self) -> String {
+        self.stored_hash.clone().unwrap_or_else(|| digest([serde_json::to_vec(self).unwrap_or_default()]))
+    }
+
+    /// Whether the program is another than the one that was certified.
+    pub fn is_edited(&self) -> bool {
+        self.program_hash != program_hash(&self.source)
+    }
+
+    /// It stays on the domains that it was certified on.
     pub fn policy(&self) -> DomainPolicy {
         DomainPolicy::of_run(self.domains.clone(), self.blocked_domains.clone())
     }
 
-    pub fn writes(&self) -> bool {
-        self.steps.iter().any(|step| !step.writes.is_empty())
+    pub fn may_write(&self) -> bool {
+        self.writes.as_ref().is_none_or(|writes| !writes.is_empty())
     }
 
-    /// The names of the skills that it calls.
-    pub fn calls(&self) -> impl Iterator<Item = &str> {
-        self.steps
-            .iter()
-            .filter_map(|step| if let Action::Skill { name, .. } = &step.action { Some(name.as_str()) } else { None })
-    }
-
-    /// The address at which it starts, as a template.
-    pub fn start(&self) -> Option<&str> {
-        self.steps.iter().find_map(|step| match &step.action {
-            Action::Open { url } => Some(url.as_str()),
-            _ => None,
-        })
+    pub fn uses_playground(&self) -> bool {
+        self.url.as_ref().is_some_and(|url| url.starts_with(crate::task::PLAYGROUND))
     }
 
     pub fn json_schema() -> Value {
@@ -349,38 +228,6 @@ impl Skill {
     }
 }
 
-impl std::fmt::Display for Aim {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (&self.row, self.locators.first()) {
-            (_, Some(locator)) if self.name.is_empty() => f.write_str(locator),
-            (Some(row), _) => write!(f, "{} \"{}\" in the row of \"{row}\"", self.role, self.name),
-            _ => write!(f, "{} \"{}\"", self.role, self.name),
-        }
-    }
-}
-
-impl std::fmt::Display for Step {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let target = self.target.as_ref().map_or("the page".into(), Aim::to_string);
-        match &self.action {
-            Action::Open { url } => write!(f, "open {url}"),
-            Action::Click => write!(f, "click {target}"),
-            Action::DoubleClick => write!(f, "double-click {target}"),
-            Action::Hover => write!(f, "hover over {target}"),
-            Action::Check { checked } => write!(f, "{} {target}", if *checked { "check" } else { "uncheck" }),
-            Action::Fill { text, .. } => write!(f, "fill {target} with {text}"),
-            Action::FillSecret { name, .. } => write!(f, "fill {target} with the secret {name}"),
-            Action::Type { text } => write!(f, "type {text}"),
-            Action::Select { options } => write!(f, "select {} in {target}", options.join(", ")),
-            Action::Upload { files } => write!(f, "upload {} to {target}", files.join(", ")),
-            Action::Drag { to } => write!(f, "drag {target} to {to}"),
-            Action::Scroll { .. } => write!(f, "scroll {target}"),
-            Action::Dialog { accept, .. } => write!(f, "{} the dialog", if *accept { "accept" } else { "dismiss" }),
-            Action::Command { command } => f.write_str(command),
-            Action::Extract(listing) => write!(f, "extract {}", listing.rows),
-            Action::Read { into, .. } => write!(f, "read {into}"),
-            Action::Skill { name, .. } => write!(f, "run the skill {name}"),
-            Action::Finish { .. } => f.write_str("finish early"),
-        }
-    }
+pub fn program_hash(source: &str) -> String {
+    digest([source])
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::text::{fold, one_line};
+use crate::text::{fold, mentions, one_line};
 
 /// A control with its name, ref and state. A list's options run to the end of its line or cell.
 static CONTROL: LazyLock<Regex> = LazyLock::new(|| {
@@ -28,10 +28,10 @@ pub fn plain_text<S: AsRef<str>>(lines: &[S]) -> String {
     lines.iter().map(|line| plain_line(line.as_ref())).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-/// Whether the lines show the text, in any case and across line and cell breaks.
+/// Whether the lines show the text as whole words, in any case and across line and cell breaks.
 pub fn shows<S: AsRef<str>>(lines: &[S], text: &str) -> bool {
     let flat = |text: &str| fold(&text.replace(" | ", " "));
-    flat(&plain_text(lines)).contains(&flat(text))
+    mentions(&flat(&plain_text(lines)), &flat(text))
 }
 
 /// Whether the line holds a control.

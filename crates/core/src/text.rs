@@ -29,6 +29,12 @@ pub fn fold(text: &str) -> String {
     one_line(text).to_lowercase().replace(['‘', '’'], "'").replace(['“', '”'], "\"")
 }
 
+/// The text with `#` for each number.
+pub fn without_numbers(text: &str) -> String {
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+").expect("a valid pattern"));
+    NUMBER.replace_all(text, "#").into()
+}
+
 pub fn without_refs(text: &str) -> Cow<'_, str> {
     REF.replace_all(text, "")
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use super::{Command, Extraction, Mouse, Tab, View, Wait, quote};
+use super::{Command, Extraction, Mouse, Press, Tab, View, Wait, quote};
 
 /// ` FLAG VALUE`, or nothing.
 fn optional(flag: &str, value: Option<impl Display>) -> String {
@@ -36,13 +36,16 @@ impl Display for Command {
             }
             Self::Screenshot { name } => write!(f, "screenshot{}", optional(" --path", name.as_deref().map(quote))),
             Self::Get { property, target } => write!(f, "get {}{}", property.word(), optional("", target.as_ref())),
-            Self::Extract(Extraction { rows, fields, next, max_pages }) => {
+            Self::Extract(Extraction { rows, fields, next, max_pages, finds_pager, limit }) => {
                 write!(f, "extract {rows}")?;
                 fields.iter().try_for_each(|(name, rule)| write!(f, " {name}={}", quote(&rule.to_string())))?;
+                write!(f, "{}{}", if *finds_pager { " --all" } else { "" }, optional(" --limit", *limit))?;
                 write!(f, "{}{}", optional(" --next", next.as_ref()), optional(" --max-pages", *max_pages))
             }
-            Self::Click(target) => write!(f, "click {target}"),
-            Self::DoubleClick(target) => write!(f, "dblclick {target}"),
+            Self::Click(target, Press { right, twice, keys }) => {
+                write!(f, "{} {target}{}", if *twice { "dblclick" } else { "click" }, if *right { " --right" } else { "" })?;
+                f.write_str(&optional(" --keys", (!keys.is_empty()).then(|| quote(&keys.join("+")))))
+            }
             Self::Hover(target) => write!(f, "hover {target}"),
             Self::Check { target, checked } => write!(f, "{} {target}", if *checked { "check" } else { "uncheck" }),
             Self::Fill { target, text, enter } => {
@@ -70,6 +73,7 @@ impl Display for Command {
                 write!(f, "skill {}", quote(name))?;
                 inputs.iter().try_for_each(|(name, value)| write!(f, " {name}={}", quote(value)))
             }
+            Self::Compute(expression) => write!(f, "compute {}", quote(expression)),
             Self::Handoff(reason) => write!(f, "handoff {}", quote(reason)),
             Self::Status => f.write_str("status"),
             Self::Stop => f.write_str("stop"),

@@ -21,8 +21,7 @@ pub enum Command {
     Screenshot { name: Option<String> },
     Get { property: Property, target: Option<Target> },
     Extract(Extraction),
-    Click(Target),
-    DoubleClick(Target),
+    Click(Target, Press),
     Hover(Target),
     Check { target: Target, checked: bool },
     Fill { target: Target, text: String, enter: bool },
@@ -37,6 +36,8 @@ pub enum Command {
     Dialog { accept: bool, text: Option<String> },
     Wait { until: Wait, timeout_ms: Option<u64> },
     Skill { name: String, inputs: Inputs },
+    /// A JavaScript expression over the inputs and the earlier results.
+    Compute(String),
     Handoff(String),
     Status,
     Stop,
@@ -50,6 +51,15 @@ pub enum Tab {
     Close(Option<u32>),
 }
 
+/// How an element is clicked.
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
+pub struct Press {
+    pub right: bool,
+    pub twice: bool,
+    /// Modifier keys that are held meanwhile.
+    pub keys: Vec<String>,
+}
+
 /// Which part of the page a snapshot shows.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct View {
@@ -59,15 +69,23 @@ pub struct View {
     pub full: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Extraction {
     pub rows: Target,
     pub fields: IndexMap<String, Rule>,
     pub next: Option<Target>,
     pub max_pages: Option<u32>,
+    /// Follows the page's own pager where `next` is not given, or is not on the page.
+    pub finds_pager: bool,
+    /// Stops once it has this many rows.
+    pub limit: Option<usize>,
 }
 
 impl Extraction {
+    pub fn turns_pages(&self) -> bool {
+        self.next.is_some() || self.finds_pager
+    }
+
     /// The most pages that are followed.
     pub fn page_cap(&self) -> u32 {
         self.max_pages.unwrap_or(50).clamp(1, 10_000)
@@ -129,8 +147,8 @@ pub const USAGE: &[&str] = &[
     "screenshot [--path NAME]",
     "get url|title|text|value|html|markdown|box|visible|checked [TARGET]",
     "is visible|checked TARGET",
-    "extract ROWS FIELD=RULE... [--next TARGET] [--max-pages N]",
-    "click TARGET",
+    "extract ROWS FIELD=RULE... [--next TARGET | --all] [--limit N] [--max-pages N]",
+    "click TARGET [--right] [--keys KEY+KEY]",
     "dblclick TARGET",
     "hover TARGET",
     "check TARGET",
@@ -147,6 +165,7 @@ pub const USAGE: &[&str] = &[
     "dialog accept [TEXT]|dismiss",
     "wait load|selector TARGET [--state visible|hidden|attached|detached]|text TEXT|url PART|timeout MS [--timeout MS]",
     "skill NAME [K=V...]",
+    "compute EXPRESSION",
     "handoff REASON",
     "status",
     "stop",
@@ -189,12 +208,17 @@ impl Command {
             || matches!(self, Self::Open(_) | Self::Back | Self::Forward | Self::Tab(_) | Self::Viewport { .. }))
     }
 
+    /// Whether a run names its result, for `$from` and `compute`.
+    pub fn has_result(&self) -> bool {
+        matches!(self, Self::Extract(_) | Self::Compute(_))
+    }
+
     /// Whether the command leaves the page as it is.
     pub fn only_looks(&self) -> bool {
         match self {
-            Self::Extract(extraction) => extraction.next.is_none(),
+            Self::Extract(extraction) => !extraction.turns_pages(),
             Self::Snapshot(_) | Self::Screenshot { .. } | Self::Get { .. } | Self::Wait { .. } => true,
-            Self::Tab(Tab::List) | Self::Handoff(_) | Self::Status | Self::Stop => true,
+            Self::Tab(Tab::List) | Self::Compute(_) | Self::Handoff(_) | Self::Status | Self::Stop => true,
             _ => false,
         }
     }
@@ -202,8 +226,7 @@ impl Command {
     /// The elements that the command acts on, in the order in which an outcome lists them.
     pub fn targets_mut(&mut self) -> Vec<&mut Target> {
         match self {
-            Self::Click(target)
-            | Self::DoubleClick(target)
+            Self::Click(target, _)
             | Self::Hover(target)
             | Self::Check { target, .. }
             | Self::Fill { target, .. }

@@ -3,7 +3,7 @@
 use std::{collections::VecDeque, str::FromStr};
 
 use super::{
-    Command, Extraction, MAX_COMMAND_BYTES, Mouse, ParseError, Point, Property, State, Tab, USAGE, View, Wait,
+    Command, Extraction, MAX_COMMAND_BYTES, Mouse, ParseError, Point, Press, Property, State, Tab, USAGE, View, Wait,
     words::{self, Word},
 };
 use crate::{inputs::Inputs, policy::web_url, target::Target};
@@ -93,8 +93,11 @@ impl Line {
             "screenshot" => Command::Screenshot { name: self.file_name()? },
             "get" | "is" => self.get()?,
             "extract" => Command::Extract(self.extraction()?),
-            "click" => Command::Click(self.last_target()?),
-            "dblclick" => Command::DoubleClick(self.last_target()?),
+            "click" | "dblclick" => {
+                let keys = self.option("--keys")?.iter().flat_map(|keys| keys.split('+')).map(String::from).collect();
+                let press = Press { right: self.flag("--right"), twice: name == "dblclick", keys };
+                Command::Click(self.last_target()?, press)
+            }
             "hover" => Command::Hover(self.last_target()?),
             "check" | "uncheck" => Command::Check { target: self.last_target()?, checked: name == "check" },
             "fill" => Command::Fill {
@@ -120,6 +123,7 @@ impl Line {
             },
             "wait" => Command::Wait { timeout_ms: self.number_option("--timeout")?, until: self.wait()? },
             "skill" => Command::Skill { name: self.word("NAME")?, inputs: Inputs::from_iter(self.pairs()?) },
+            "compute" => Command::Compute(self.text("EXPRESSION")?),
             "handoff" => Command::Handoff(self.text("REASON")?),
             "status" => Command::Status,
             "stop" => Command::Stop,
@@ -150,6 +154,7 @@ impl Line {
 
     fn extraction(&mut self) -> Result<Extraction> {
         let max_pages = self.number_option("--max-pages")?;
+        let (finds_pager, limit) = (self.flag("--all"), self.number_option("--limit")?);
         let next = match self.words.iter().position(|word| word.is("--next")) {
             Some(at) => {
                 Some(Line { words: self.words.drain(at..).skip(1).collect(), usage: self.usage }.last_target()?)
@@ -164,7 +169,7 @@ impl Line {
         let first_field = self.words.iter().skip(1).position(is_field).map_or(self.words.len(), |at| at + 1);
         let rows = Line { words: self.words.drain(..first_field).collect(), usage: self.usage }.last_target()?;
         let fields = self.pairs()?.into_iter().map(|(name, rule)| (name, rule.as_str().into())).collect();
-        Ok(Extraction { rows, fields, next, max_pages })
+        Ok(Extraction { rows, fields, next, max_pages, finds_pager, limit })
     }
 
     fn mouse(&mut self) -> Result<Mouse> {

@@ -39,8 +39,12 @@ pub(crate) fn split(line: &str) -> Vec<Word> {
     words
 }
 
-/// The length of a word that does not begin with a quote. `kind="a b"` and `a[title="a b"]` are one word each.
+/// The length of a word that does not begin with a quote. `kind="a b"`, `a[title="a b"]` and a JSON object are one word each.
 fn bare_length(text: &str) -> usize {
+    let mut objects = serde_json::Deserializer::from_str(text).into_iter::<serde::de::IgnoredAny>();
+    if text.starts_with("{\"") && objects.next().is_some_and(|object| object.is_ok()) {
+        return objects.byte_offset();
+    }
     if let Some((name, value)) = text.split_once('=')
         && name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')
         && let Some((_, after)) = quoted_prefix(value)
@@ -95,7 +99,7 @@ pub(crate) fn is_plain(text: &str) -> bool {
 
 /// Whether a selector reads back as one word, with its brackets closed, and as nothing but a selector.
 pub(crate) fn is_one_word(selector: &str) -> bool {
-    let is_reserved = selector.starts_with(['-', '"', '\'']) || selector.contains(">>");
+    let is_reserved = selector.starts_with(['-', '"', '\'', '{']) || selector.contains(">>");
     !is_reserved && split(&format!("{selector} ] )")).first().is_some_and(|word| word.text == selector)
 }
 

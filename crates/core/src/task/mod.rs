@@ -189,9 +189,11 @@ impl Task {
     pub fn secret(&self, name: &str, site: Option<&Url>) -> Option<SecretParameter> {
         let declared = self.declared_secret(name);
         let domains = declared.map(|source| source.domains.clone()).filter(|domains| !domains.is_empty());
+        // The practice site has another port each time.
+        let own_site = |url| if self.uses_playground() { HostPattern::site(url).on_any_port() } else { HostPattern::site(url) };
         self.is_secret(name).then(|| SecretParameter {
             env: declared.map_or_else(|| variable_for(name), |source| source.env.clone()),
-            domains: domains.unwrap_or_else(|| site.map(HostPattern::site).into_iter().collect()),
+            domains: domains.unwrap_or_else(|| site.map(own_site).into_iter().collect()),
         })
     }
 
