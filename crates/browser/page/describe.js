@@ -1,7 +1,8 @@
 // Describes an element so that it can be found on another visit.
 
-const SIGN_IN = /\b(sign|log)[\s_-]?(in|on)\b/i;
-const NOT_SIGN_IN = /sign[\s-]?up|regist|creat|join|delet|remov|clos|chang|updat|reset|save|pay|order|buy|send|transfer/i;
+// Words only suggest a sign-in. One that they miss counts as a write, which costs a question and no more.
+const SIGN_IN = /\b(sign|log)[\s_-]?(in|on)\b|anmelden|einloggen|connexion|se connecter|iniciar sesi|accedi|entrar|inloggen|logga in|zaloguj|войти|ログイン|サインイン|登录|登入|로그인/i;
+const NOT_SIGN_IN = /sign[\s-]?up|regist|creat|join|delet|remov|deactiv|clos|chang|updat|reset|save|pay|order|buy|send|transfer/i;
 
 /** Whether a page's generator, rather than its author, chose this name. @param {string} name */
 function looksGenerated(name) {
@@ -46,19 +47,33 @@ function isSignIn(element) {
   const scope = formOf(element) ?? climb(element, (outer) => outer.querySelector("input[type=password]"));
   if (!scope || /^(link|clickable)$/.test(roleOf(element)) && !SIGN_IN.test(nameOf(element))) return false;
   const fields = [...scope.querySelectorAll("input, textarea")].filter((field) => FIELDS.has(ownRole(field)) && isShown(field));
-  const secret = fields.filter(isPassword);
-  if (fields.length > 3 || secret.length > 1 || secret[0]?.getAttribute("autocomplete") === "new-password") return false;
+    const secret = fields.filter(isPassword);
+  // With no password, only a field for the account or for a one-time code makes it a step of a sign-in.
+  const isStep = fields.length === 1 && /username|one-time-code/.test(fields[0].getAttribute("autocomplete") ?? "");
+  if ((secret.length !== 1 && !isStep) || secret[0]?.getAttribute("autocomplete") === "new-password") return false;
   const button = ownRole(element) === "button" ? element : scope.querySelector("[type=submit], button:not([type])");
   const label = button ? nameOf(button) : "";
-  if (!fields.length || NOT_SIGN_IN.test(label)) return false;
-  const saysSo = SIGN_IN.test(label) || SIGN_IN.test(scope.getAttribute("action") || location.pathname);
-  return saysSo || (fields.length === 2 && secret[0]?.getAttribute("autocomplete") === "current-password");
+  return !NOT_SIGN_IN.test(label) && (SIGN_IN.test(label) || SIGN_IN.test(scope.getAttribute("action") || location.pathname));
+}
+
+/** The row around the element, if it is one of several like records, and has data beside the element. @param {Element} element */
+function recordOf(element) {
+  const inner = rowOf(element);
+  const row = inner && !cellsOf(inner, element.closest("label") ?? element, 1).length ? element.closest("tr, [role=row]") : inner;
+  if (!row || row.closest(FURNITURE) || !cellsOf(row, element.closest("label") ?? element, 1).length) return null;
+  const isTwin = (/** @type {Element | null} */ other) => other?.localName === row.localName && !!(element === row || other.querySelector(element.localName));
+  return isTwin(row.previousElementSibling) || isTwin(row.nextElementSibling) ? row : null;
+}
+
+/** Whether the element lies in a dialog or a banner, over the page. @param {Element} element */
+function isInLayer(element) {
+  return !element.closest(FURNITURE) && !!climb(element, (outer) => /dialog/.test(ownRole(outer)) || getComputedStyle(outer).position === "fixed");
 }
 
 /** Whether the element is one of several like items of data, rather than a fixed part of the page. @param {Element} element @param {string} role */
 function isChoice(element, role) {
   if (role === "option" || role === "radio") return true;
-  if (climb(element, (outer) => outer.matches("nav, aside, [role=navigation], [role=menu], [role=menubar], [role=tablist], [role=toolbar], body > header, body > footer"))) return false;
+  if (climb(element, (outer) => outer.matches(FURNITURE))) return false;
   const row = rowOf(element);
   const id = element.getAttribute("id");
   if (!row || (id && !/\d/.test(id) && !looksGenerated(id) && cellsOf(row, element, 1).length === 0)) return false;
@@ -88,6 +103,7 @@ function traitsOf(element) {
     frame: window === window.top ? "" : location.pathname,
     password: isPassword(element) ? "yes" : "",
     signin: isSignIn(element) ? "yes" : "",
+    layer: isInLayer(element) ? "yes" : "",
   };
   return Object.fromEntries(Object.entries(traits).filter(([, value]) => value));
 }
@@ -96,13 +112,13 @@ function traitsOf(element) {
 function locatorsOf(element, role, name, row) {
   const css = (/** @type {string} */ attribute) => attributeSelector(element, attribute).map((selector) => ({ css: selector }));
   const isNamable = WIDGETS.has(role) || givenRoles.has(element);
-  const named = name && name.length <= 120 ? [isNamable ? { role: { role, name } } : { text: name }] : [];
+  const named = name && name.length <= 120 ? [isNamable ? { role, name } : { words: name }] : [];
   const isAlone = (/** @type {Query} */ query) => {
     const found = preferred(query);
     return found.length === 1 && found[0] === element;
   };
   const byName = named.filter(isAlone);
-  const inRow = byName.length ? undefined : row.slice(0, 4).flatMap((cell) => named.map((target) => ({ inrow: { cell, target } }))).find(isAlone);
+  const inRow = byName.length ? undefined : row.slice(0, 4).flatMap((cell) => named.map((target) => ({ ...target, row: cell }))).find(isAlone);
   const byMarkup = [...css("data-testid"), ...css("id"), ...css("name"), ...css("placeholder"), { css: cssPath(element) }];
   const distinct = byMarkup.filter((query, index) => byMarkup.findIndex((other) => other.css === query.css) === index);
   return [...byName, ...(inRow ? [inRow] : []), ...distinct.filter(isAlone)];
@@ -112,36 +128,33 @@ function locatorsOf(element, role, name, row) {
 function profile(element) {
   const role = roleOf(element) || "text";
   const name = nameOf(element);
-  const row = rowOf(element);
+  const record = recordOf(element);
+  const row = record ?? rowOf(element);
   const cells = row ? cellsOf(row, null, 12) : [];
-  return { ref: refFor(element, name), role, name, traits: traitsOf(element), row: cells, choice: isChoice(element, role) };
+  return { ref: refFor(element, name), role, name, traits: traitsOf(element), row: cells, choice: isChoice(element, role), in_record: !!record };
 }
 
 /** @param {number} ref @param {"brief" | "full"} detail "full" adds locators and neighbours, which take a search of the page */
 function describe(ref, detail) {
   const element = elementOf(ref);
-  const described = profile(element);
-  if (detail === "brief") return { element: described, queries: [] };
-  const { role, name, row } = described;
-  const peers = described.choice ? [] : withRole(role).filter((other) => other !== element && isShown(other));
+  const own = profile(element);
+  const complaints = formOf(element) ? errorMessages() : [];
+  if (detail === "brief") return { element: own, queries: [], complaints, markup: "" };
+  const { role, name, row } = own;
+  const peers = own.choice ? [] : withRole(role).filter((other) => other !== element && isShown(other));
   const others = [...new Set(peers.slice(0, 24).map((other) => nameOf(other)))];
-  return { element: { ...described, others }, queries: locatorsOf(element, role, name, row) };
+  return { element: { ...own, others }, queries: locatorsOf(element, role, name, row), complaints, markup: markupAround(element) };
 }
 
 /**
- * The candidates for a recorded step: the shown elements of its roles, and whatever its locators match.
- * @param {{roles: string[], containing: string[], locators: Query[]}} search
+ * The elements that a target may mean: what the queries match, each with those that match it alone.
+ * @param {Query[]} queries @param {Query[]} locators
  */
-function survey({ roles, containing, locators }) {
-  const hasAll = (/** @type {Element} */ element) => {
-    const text = folded(`${nameOf(element)} ${containing.length > 1 ? cellsOf(rowOf(element) ?? element, null, 12).join(" ") : ""} .`);
-    return containing.every((part) => text.includes(folded(part)));
-  };
-  const ofRole = roles.flatMap((role) => withRole(role)).filter((element) => hasAll(element) && isPresented(element));
+function survey(queries, locators) {
   const located = locators.map((query) => preferred(query).filter(isPresented));
-  const candidates = [...new Set([...located.flatMap((found) => found.slice(0, 20)), ...ofRole])].slice(0, 300);
-  return candidates.map((element) => ({
+  const found = queries.flatMap((query) => preferred(query).filter(isPresented));
+  return [...new Set(found)].slice(0, 300).map((element) => ({
     element: profile(element),
-    located: located.flatMap((found, index) => (found.length === 1 && found[0] === element ? [index] : [])),
+    located: located.flatMap((matches, index) => (matches.length === 1 && matches[0] === element ? [index] : [])),
   }));
 }

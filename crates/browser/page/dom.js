@@ -85,9 +85,12 @@ function focused() {
   return element;
 }
 
+/** Soft hyphens and direction marks, which a reader does not see. */
+const INVISIBLE = /[\u00ad\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
+
 /** @param {string | null | undefined} text */
 function squeeze(text) {
-  return text ? text.replace(/[\s\u200b]+/g, " ").trim() : "";
+  return text ? text.replace(INVISIBLE, "").replace(/[\s\u200b]+/g, " ").trim() : "";
 }
 
 /** The form in which names compare. @param {string} text */
@@ -200,6 +203,12 @@ function rowOf(element) {
   return card;
 }
 
+/** Whether the element stresses a part of the words around it. @param {Element | null} element */
+function isHighlight(element) {
+  if (!element || !/^(mark|b|strong|em)$/.test(element.localName)) return false;
+  return element.localName === "mark" || [element.previousSibling, element.nextSibling].some((node) => node instanceof Text && /\p{L}/u.test(node.data));
+}
+
 /** The separate texts of a row, outside `except` and any button. @param {Element} row @param {Element | null} except @param {number} most */
 function cellsOf(row, except, most) {
   /** @type {string[]} */
@@ -207,7 +216,7 @@ function cellsOf(row, except, most) {
   const collect = (/** @type {Element} */ element) => {
     if (element === except || /^(script|style|select|textarea|button)$/.test(element.localName)) return;
     // A search highlights part of a word; the cell is still one text.
-    const isWhole = element.firstElementChild?.localName === "mark" && !element.contains(except);
+    const isWhole = isHighlight(element.firstElementChild) && !element.contains(except);
     for (const node of isWhole ? [new Text(element.textContent)] : childrenOf(element)) {
       if (cells.length >= most) return;
       if (node instanceof Element) collect(node);
@@ -216,4 +225,26 @@ function cellsOf(row, except, most) {
   };
   collect(row);
   return cells;
+}
+
+/** Menus, toolbars and the page's own header and footer. Their items are controls, not records. */
+const FURNITURE = "nav, aside, [role=navigation], [role=menu], [role=menubar], [role=tablist], [role=toolbar], body > header, body > footer";
+
+/** The open modal dialog that lies on top. */
+function openModal() {
+  return [...document.querySelectorAll(":modal, [aria-modal=true]")].findLast(isVisible) ?? null;
+}
+
+/** The elements in the order on screen, where styles place them in another than that of the markup. @param {Element[]} elements */
+function inScreenOrder(elements) {
+  const isPlaced = (/** @type {Element} */ element) => {
+    const { position, order } = getComputedStyle(element);
+    return position === "absolute" || order !== "0" || /reverse/.test(getComputedStyle(parentOf(element) ?? element).flexDirection);
+  };
+  const ends = elements.length > 1 ? [elements[0], elements[elements.length - 1]] : [];
+  if (!ends.some((end) => isPlaced(end) || isPlaced(end.closest("[role=row]") ?? end))) return elements;
+  const leftward = getComputedStyle(elements[0]).direction === "rtl" ? -1 : 1;
+  const boxes = elements.map((element) => ({ element, box: element.getBoundingClientRect() }));
+  boxes.sort((a, b) => (Math.abs(a.box.top - b.box.top) > 4 ? a.box.top - b.box.top : leftward * (a.box.left - b.box.left)));
+  return boxes.map(({ element }) => element);
 }

@@ -93,6 +93,7 @@ function fieldState(ref) {
   const element = elementOf(ref);
   return {
     value: rawValue(element),
+    sent: element instanceof HTMLSelectElement ? element.value : null,
     checked: checkedState(element),
     isRadio: /radio/.test(ownRole(element)),
     offersChoices: element.matches("[role=combobox][aria-expanded=true]"),
@@ -118,20 +119,25 @@ function listing(labels) {
   return labels.slice(0, 30).map((label) => JSON.stringify(label)).join(", ") + (labels.length > 30 ? `, and ${labels.length - 30} more` : "");
 }
 
+/** An option's label without the signs that indent it in a tree, such as "↳ Minutes". @param {string} label */
+function undecorated(label) {
+  return folded(label.replace(/^[\s\p{So}»›·—–-]+(?=\s)/u, ""));
+}
+
 /**
  * The one item that `wanted` names: by its exact label, then its value, then its label in any case.
  * @template T @param {T[]} items @param {string} wanted @param {(item: T) => string} labelOf @param {(item: T) => string | null} valueOf
  */
 function theOne(items, wanted, labelOf, valueOf) {
   /** @type {((item: T) => boolean)[]} */
-  const tests = [(item) => labelOf(item) === squeeze(wanted), (item) => valueOf(item) === wanted, (item) => folded(labelOf(item)) === folded(wanted)];
+  const tests = [(item) => labelOf(item) === squeeze(wanted), (item) => valueOf(item) === wanted, (item) => folded(labelOf(item)) === folded(wanted), (item) => undecorated(labelOf(item)) === folded(wanted)];
   const fitting = tests.map((test) => items.filter(test)).find((found) => found.length) ?? [];
   if (fitting.length > 1) throw new Obstacle("options", listing(fitting.map((item) => `${labelOf(item)} (value ${valueOf(item)})`)));
   if (!fitting.length) throw new Obstacle("no_option", listing(items.map(labelOf)));
   return fitting[0];
 }
 
-/** @param {number} ref @param {string[]} wanted @returns {string | null} what it should now hold; null if it is not a native list */
+/** @param {number} ref @param {string[]} wanted @returns {{expected: string, isMenu: boolean} | null} what it should now hold, and whether it acted and emptied itself; null if it is not a native list */
 function selectNative(ref, wanted) {
   const list = unchangedElement(ref);
   if (!(list instanceof HTMLSelectElement)) return null;
@@ -146,8 +152,10 @@ function selectNative(ref, wanted) {
   if (list.multiple) for (const option of list.options) option.selected = chosen.includes(option);
   else list.selectedIndex = chosen[0].index;
   const expected = rawValue(list);
+  const changesBefore = changeCount + changeObserver.takeRecords().length;
   announceChange(list);
-  return expected;
+  const isMenu = list.selectedIndex <= 0 && !list.value && changeCount + changeObserver.takeRecords().length > changesBefore;
+  return { expected, isMenu };
 }
 
 /** What was on screen before a list was opened. @type {Set<Element>} */

@@ -1,8 +1,10 @@
 // Finds the elements that a target names.
 
+/** A text, or a regular expression. @typedef {string | {pattern: string, flags: string}} Words */
 /**
- * @typedef {{ref?: number, role?: {role: string, name: string}, label?: string, text?: string, css?: string,
- *   xpath?: string, inrow?: {cell: string, target: Query}}} Query
+ * All that is set must fit; see `Target` in the core crate.
+ * @typedef {{ref?: number, role?: string, name?: Words, label?: string, text?: Words, words?: string, css?: string,
+ *   xpath?: string, row?: string, column?: string, within?: Query, nth?: number}} Query
  */
 
 /** Roles that people and pages use for one another. */
@@ -17,7 +19,7 @@ function withRole(role, scope = document) {
 /** The smallest elements whose text is `text`, or else holds it as whole words. @param {string} text @param {Document | Element} scope @param {boolean} [exactly] */
 function withText(text, scope, exactly = false) {
   const wanted = folded(text);
-  const bare = (/** @type {string} */ words) => words.replace(/[\s\u200b'"‘’“”]+/g, "").toLowerCase();
+  const bare = (/** @type {string} */ words) => words.replace(INVISIBLE, "").replace(/[\s\u200b'"‘’“”]+/g, "").toLowerCase();
   const needle = bare(wanted);
   /** @type {Element[]} */
   const holders = [];
@@ -47,30 +49,85 @@ function atPath(path) {
   return nodes.flatMap((node) => (node instanceof Element ? node : (node?.parentElement ?? [])));
 }
 
+/** @param {Words} words @returns {(text: string) => boolean} */
+function testOf(words) {
+  if (typeof words === "string") return (text) => folded(text) === folded(words);
+  const pattern = new RegExp(words.pattern, words.flags);
+  return (text) => pattern.test(squeeze(text));
+}
+
+/** The smallest elements whose whole text fits. @param {Words} text */
+function withWholeText(text) {
+  if (typeof text === "string") return withText(text, document, true);
+  const fits = testOf(text);
+  const found = queryAll("body *").filter((element) => !UNRENDERED.has(element.localName) && element.textContent.length < 2000 && fits(contentOf(element)));
+  return found.filter((element, index) => !element.contains(found[index + 1] ?? null));
+}
+
+/** @param {string} role @param {Words | undefined} name */
+function withRoleAndName(role, name) {
+  if (name === undefined) return withRole(role);
+  const fits = testOf(name);
+  const named = (/** @type {string} */ kind) => withRole(kind).filter((element) => fits(nameOf(element)));
+  const found = named(role);
+  return found.length || !TEXT_ROLES.includes(role) ? found : TEXT_ROLES.flatMap(named);
+}
+
+/** @param {Words} name */
+function controlsNamed(name) {
+  const fits = testOf(name);
+  const controls = queryAll("a, button, summary, input, select, textarea, [role], [contenteditable], [aria-label]");
+  return controls.filter((element) => WIDGETS.has(ownRole(element)) && fits(nameOf(element)) && !standInFor(element));
+}
+
+/** @param {string} kind @param {() => Element[]} find */
+function bySelector(kind, find) {
+  try {
+    return find();
+  } catch {
+    throw new Obstacle("syntax", kind);
+  }
+}
+
+/** The texts that name a row: each of its own, and each of its cells whole. @param {Element} row */
+function namesOfRow(row) {
+  return [...cellsOf(row, null, 40), ...(row.matches("tr, [role=row]") ? [...row.children].map((cell) => squeeze(textOf(cell))) : [])];
+}
+
+/** Those of the elements whose row has exactly this cell. @param {Element[]} elements @param {string} cell */
+function inRowWith(elements, cell) {
+  const hasCell = (/** @type {Element | null | undefined} */ row) => !!row && namesOfRow(row).some(testOf(cell));
+  const direct = elements.filter((element) => hasCell(rowOf(element) ?? element));
+  // A table row may keep its buttons in a list of their own.
+  return direct.length ? direct : elements.filter((element) => rowOf(element)?.matches("li") && !hasCell(rowOf(element)?.parentElement) && hasCell(element.closest("tr:not(:has(tr)), [role=row]")));
+}
+
+/** What the query's own description fits, wherever it stands. @param {Query} query @returns {Element[]} */
+function described({ ref, role, name, label, text, words, css, xpath, column }) {
+  if (ref !== undefined) return [unchangedElement(ref)];
+  const lists = [
+    css !== undefined && bySelector("CSS", () => queryAll(css)),
+    xpath !== undefined && bySelector("XPath", () => atPath(xpath)),
+    role !== undefined ? withRoleAndName(role, name) : name !== undefined && controlsNamed(name),
+    label !== undefined && controlsNamed(label).filter((control) => !control.matches("a:not([aria-label]), button:not([role], [aria-label])")),
+    words !== undefined && withText(words, document),
+  ].filter((list) => list !== false);
+  const [first, ...others] = lists;
+  const common = first?.filter((element) => others.every((list) => list.includes(element)));
+  if (text !== undefined) return common?.filter((element) => testOf(text)(textOf(element))) ?? withWholeText(text);
+  return common ?? queryAll(column === undefined ? "tr, li, [role=row], [role=listitem]" : "td, th, [role=gridcell], [role=cell]");
+}
+
 /** @param {Query} query @returns {Element[]} */
 function matching(query) {
-  if (query.ref !== undefined) return [unchangedElement(query.ref)];
-  if (query.text !== undefined) return withText(query.text, document);
-  if (query.inrow) {
-    const cell = folded(query.inrow.cell);
-    const isInRow = (/** @type {Element} */ element) => cellsOf(rowOf(element) ?? element, null, 40).some((text) => folded(text) === cell);
-    return matching(query.inrow.target).filter(isInRow);
+  const { row, column, within } = query;
+  let found = described(query);
+  if (within) {
+    const scopes = preferred(within);
+    found = found.filter((element) => scopes.some((scope) => scope !== element && holds(scope, element)));
   }
-  if (query.label !== undefined) {
-    const wanted = folded(query.label);
-    return queryAll("input, select, textarea, [role], [contenteditable], [aria-label]").filter((element) => WIDGETS.has(ownRole(element)) && folded(nameOf(element)) === wanted && !standInFor(element));
-  }
-  if (query.role) {
-    const { role, name } = query.role;
-    const named = (/** @type {string} */ kind) => withRole(kind).filter((element) => folded(nameOf(element)) === folded(name));
-    const found = named(role);
-    return found.length || !TEXT_ROLES.includes(role) ? found : TEXT_ROLES.flatMap(named);
-  }
-  try {
-    return query.xpath === undefined ? queryAll(query.css ?? "") : atPath(query.xpath);
-  } catch {
-    throw new Obstacle("syntax", query.xpath === undefined ? "CSS" : "XPath");
-  }
+  if (row !== undefined) found = inRowWith(found, row);
+  return column === undefined ? found : found.filter((element) => holds(cellUnder(element, column) ?? document.head, element));
 }
 
 /** Whether the element, or the label that stands in for it, is on the page for a person. @param {Element} element */
@@ -79,12 +136,49 @@ function isPresented(element) {
   return isShown(element) || standIns.some(isShown);
 }
 
-/** The matches that are shown, or all of them if none is. @param {Query} query */
+/** Whether an open modal dialog leaves the element usable: it is inside, or in a list that opened over it. @param {Element} element @param {Element | null} modal */
+function isInFront(element, modal) {
+  if (!modal || holds(modal, element) || holds(element, modal)) return true;
+  const box = element.getBoundingClientRect();
+  return holds(element, elementAt(box.left + box.width / 2, box.top + box.height / 2));
+}
+
+/** `Ann` and `ann` are two records. Where both are there, the one that is spelled as asked is meant. @param {Element[]} found @param {Query} query */
+function inSameCase(found, { name, label, text, words, row }) {
+  const called = name ?? label ?? text ?? words;
+  const hasName = (/** @type {Element} */ element) => typeof called !== "string" || [nameOf(element), squeeze(textOf(element))].includes(squeeze(called));
+  const hasRow = (/** @type {Element} */ element) => row === undefined || namesOfRow(rowOf(element) ?? element).includes(squeeze(row));
+  const same = found.filter((element) => hasName(element) && hasRow(element));
+  return same.length ? same : found;
+}
+
+/** The matches that a person could use, or failing that, those that are nearest to it. @param {Query} query @returns {Element[]} */
 function preferred(query) {
   const all = matching(query);
-  const shown = all.filter(isPresented);
-  const seen = shown.length > 1 ? shown.filter(isVisible) : shown;
-  return [seen, shown, all].find((elements) => elements.length) ?? [];
+  let found = all.filter(isPresented);
+  if (!found.length) return query.nth === undefined ? all : [];
+  if (found.length > 1) {
+    const modal = openModal();
+    const seen = found.filter(isVisible);
+    const inFront = seen.filter((element) => isInFront(element, modal));
+    found = inSameCase([inFront, seen, found].find((elements) => elements.length) ?? [], query);
+  }
+  if (query.nth === undefined) return found;
+  const chosen = inScreenOrder(found).at(query.nth);
+  return chosen ? [chosen] : [];
+}
+
+/** The matches that a person sees now. @param {Query} query */
+function visibleMatches(query) {
+  const modal = openModal();
+  // A checkbox is often drawn by its label, and a file input by a button.
+  const isDrawn = (/** @type {Element} */ element) => (element.matches("input, select") ? isPresented(element) : isVisible(element));
+  return preferred(query).filter((element) => isDrawn(element) && isInFront(element, modal));
+}
+
+/** @param {Query} query */
+function countVisible(query) {
+  return visibleMatches(query).length;
 }
 
 /**
@@ -106,8 +200,8 @@ function locate(query, { field, detail }) {
   const element = field ? fieldOf(found[0], field) : found[0];
   const subject = element === found[0] ? listed[0] : entry(element);
   // Describing notes how the element looks, and a hidden one may come back as something else.
-  const described = detail && subject.shown ? describe(subject.ref, detail) : null;
-  return { count: 1, listed, subject: { ...subject, described } };
+  const description = detail && subject.shown ? describe(subject.ref, detail) : null;
+  return { count: 1, listed, subject: { ...subject, described: description } };
 }
 
 /** Controls with a name like the one that was not found. @param {string} name */

@@ -48,46 +48,25 @@ function boxOf(ref) {
   return [{ x, y }, { x: width, y: height }];
 }
 
-/** @typedef {{selector: string, read: {kind: string, name?: string}}} Rule */
-
-/** @param {Element} row @param {Rule} rule */
-function readRule(row, { selector, read }) {
-  if (read.kind === "template") return selector.replace(/%([\w-]+)%/g, (_, name) => row.getAttribute(`data-${name}`) ?? "");
-  const inside = selector.startsWith(">") ? `:scope ${selector}` : selector;
-  const element = selector ? (row.querySelector(inside) ?? shadowOf(row)?.querySelector(selector) ?? (row.matches(inside) ? row : null)) : row;
-  if (!element) return null;
-  switch (read.kind) {
-    case "href":
-      return URL.parse(element.getAttribute("href") ?? "http://", document.baseURI)?.href ?? null;
-    case "html":
-      return safeHtml(element, "innerHTML");
-    case "value":
-      return shownValue(element);
-    case "attribute":
-      return isPassword(element) && read.name === "value" ? MASK : element.getAttribute(read.name ?? "");
-    default:
-      return squeeze(element.firstElementChild || element.matches("input, textarea") || shadowOf(element) ? textOf(element) : element.textContent);
-  }
-}
-
-/** @param {Query} query @param {Record<string, Rule>} fields */
-function extractRows(query, fields) {
-  const isHeader = (/** @type {Element} */ row) => row instanceof HTMLTableRowElement && !row.querySelector("td");
-  const found = matching(query).filter((row) => row.checkVisibility() || isShown(row));
-  const rows = found.every(isHeader) && query.css?.includes("thead") ? found : found.filter((row) => !isHeader(row));
-  try {
-    const entries = Object.entries(fields);
-    return rows.map((row) => Object.fromEntries(entries.map(([name, rule]) => [name, readRule(row, rule)])));
-  } catch {
-    throw new Obstacle("syntax", "CSS");
-  }
-}
-
-/** Whether a link to the next page can still be followed. @param {number} ref */
-function leadsOn(ref) {
+/** @param {number} ref @param {string} property @param {string} attribute */
+function stateProperty(ref, property, attribute) {
   const element = elementOf(ref);
-  const isDead = (element.localName === "a" && !element.hasAttribute("href") && !listening.has(element) && getComputedStyle(element).cursor !== "pointer");
-  return !isDisabled(element) && !isDead && !element.matches(".disabled, .disabled > *") && getComputedStyle(element).pointerEvents !== "none";
+  if (property === "enabled") return !isDisabled(element);
+  if (property === "attribute") return attributeOf(element, attribute);
+  const options = element instanceof HTMLSelectElement ? [...element.options].map((option) => squeeze(option.label)) : offered(element, "").map((option) => nameOf(option));
+  if (!(element instanceof HTMLSelectElement) && !options.length) throw new Obstacle("no_option");
+  return options;
+}
+
+/** @param {Element} element @param {string} name */
+function attributeOf(element, name) {
+  return isPassword(element) && name === "value" ? MASK : element.getAttribute(name);
+}
+
+/** Whether the element is on the page, and takes no room only because it holds nothing. @param {number} ref */
+function isBlank(ref) {
+  const element = elementOf(ref);
+  return element.checkVisibility() && !/\S/.test(element.textContent);
 }
 
 /** The visible main content as plain HTML, with what the page says about itself. @param {number | null} ref */
@@ -137,4 +116,30 @@ function mainContent(ref) {
 /** @param {number} ref */
 function roleAndName(ref) {
   return [roleOf(elementOf(ref)), nameOf(elementOf(ref))];
+}
+
+/** @param {string} selector */
+function messagesIn(selector) {
+  const isMessage = (/** @type {Element} */ element) => isVisible(element) && !element.matches("input, select, textarea") && !element.querySelector("input, select, textarea");
+  const messages = queryAll(selector).filter(isMessage).filter((element, _, all) => !all.some((outer) => outer !== element && outer.contains(element)));
+  return messages.slice(0, 5).map((element) => squeeze(textOf(element))).filter((text) => text && text.length < 500);
+}
+
+const ERRORS = "[class*=error i], [id*=error i], .invalid-feedback, .alert-danger";
+
+/** Messages that the page marks as errors. */
+function errorMessages() {
+  return messagesIn(ERRORS);
+}
+
+/** All that the page announces, good or bad. */
+function announcements() {
+  return messagesIn(`${ERRORS}, [role=alert], [role=status], output, .alert, .flash, .message, .messages > *, .toast, .notice, .success`);
+}
+
+/** The error messages of a page that offers a form to this address again. @param {string} address */
+function refusalOf(address) {
+  const path = new URL(address).pathname;
+  const isBack = [...document.forms].some((form) => URL.parse(form.getAttribute("action") ?? "", document.baseURI)?.pathname === path && isShown(form));
+  return isBack ? errorMessages() : [];
 }

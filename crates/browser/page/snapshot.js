@@ -50,7 +50,7 @@ class Walk {
   flush() {
     if (!this.line) return;
     const joined = this.line.includes(BEFORE) ? this.line.replace(/\u0002(?<=[“‘(["'].)|\u0003(?=[”’)\]"'.,;:!?])/g, "") : this.line;
-    const line = joined.replace(/[\s\u0001-\u0003]{2,}|[^\S ]|[\u0001-\u0003]/g, " ").trim();
+    const line = joined.replace(INVISIBLE, "").replace(/[\s\u0001-\u0003]{2,}|[^\S ]|[\u0001-\u0003]/g, " ").trim();
     this.line = "";
     if (line) this.push(line, this.anchor);
   }
@@ -214,9 +214,13 @@ class Walk {
       if (this.lines.length > (ends.at(-1) ?? start) || cell.checkVisibility()) ends.push(this.lines.length);
     }
     const cells = ends.map((end, index) => this.lines.slice(ends[index - 1] ?? start, end));
-    const isLayout = cells.some((cell) => cell.length > 4 || cell.some((line) => line[0] === FRAME_MARK || (cell.length > 1 && line.includes(" | "))));
+    const isLayout = cells.some((cell) => cell.length > 4 || cell.some((line) => line[0] === FRAME_MARK || (cell.length > 1 && line.includes(this.cellBreak))));
     if (isLayout || !this.takeFrom(start).length) return;
-    this.push(cells.map((cell) => cell.join(" ")).join(" | ").trim(), element);
+    this.push(cells.map((cell) => cell.join(" ")).join(this.cellBreak).trim(), element);
+  }
+
+  get cellBreak() {
+    return " | ";
   }
 
   /**

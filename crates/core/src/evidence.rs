@@ -16,6 +16,8 @@ pub struct Landmarks {
     pub texts: Vec<String>,
     /// The role and name of each control.
     pub controls: Vec<(String, String)>,
+    /// The HTML of its main content, cut down for a model.
+    pub markup: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
