@@ -193,7 +193,7 @@ function locate(query, { field, detail }) {
     const place = row && cellsOf(row, element, 1)[0];
     const ref = query.ref !== undefined && element === found[0] ? query.ref : refFor(element);
     const where = place ? ` in row ${JSON.stringify(place)}` : "";
-    return { ref, shown: isPresented(element), isPassword: isPassword(element), brief: `${brief(element)} @e${ref}${where}` };
+    return { ref, shown: isPresented(element), isPassword: isPassword(element), name: nameOf(element), brief: `${brief(element)} @e${ref}${where}` };
   };
   const listed = found.slice(0, 8).map(entry);
   if (found.length !== 1) return { count: found.length, listed, subject: null };

@@ -30,11 +30,25 @@ function freePoint(element, surface) {
   return { point: null, cover };
 }
 
-/** @param {Element} cover @param {Element} element */
-function coveredBy(cover, element) {
+/** The dialog or banner that the cover belongs to. @param {Element} cover @param {Element} element */
+function layerOf(cover, element) {
   const isLayer = (/** @type {Element} */ outer) => /fixed|sticky/.test(getComputedStyle(outer).position) || /dialog/.test(ownRole(outer));
   const outermost = climb(cover, (outer) => isLayer(outer) || holds(parentOf(outer) ?? outer, element)) ?? cover;
-  const layer = document.querySelector(":modal") ?? outermost;
+  return document.querySelector(":modal") ?? outermost;
+}
+
+/** The buttons of the layer that covers the target. @param {Query} query */
+function buttonsOver(query) {
+  const [element] = preferred(query);
+  const cover = element && freePoint(element, element).cover;
+  if (!cover) return [];
+  const buttons = queryAll("*", layerOf(cover, element)).filter((inner) => /^(button|link|clickable)$/.test(roleOf(inner)) && isVisible(inner));
+  return buttons.slice(0, 20).map(profile);
+}
+
+/** @param {Element} cover @param {Element} element */
+function coveredBy(cover, element) {
+  const layer = layerOf(cover, element);
   const id = layer.getAttribute("id");
   const lines = new Walk(layer).lines.filter((line) => line[0] !== FRAME_MARK);
   // Its first words say what it is, and its buttons are the way out.

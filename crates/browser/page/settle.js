@@ -99,7 +99,7 @@ async function settled(afterRequests, ref) {
     else if (changeCount === before || ++busyHops > 20) break;
   }
   const field = ref !== null && refs.get(ref)?.element.deref()?.isConnected ? fieldState(ref) : null;
-  const result = { refusals: refusals.splice(0), expectsDownload, field };
+  const result = { refusals: refusals.splice(0), expectsDownload, field, language: document.documentElement?.lang ?? "" };
   expectsDownload = false;
   return result;
 }

@@ -231,3 +231,9 @@ fn without_lone_surrogates(json: &str) -> Cow<'_, str> {
 pub(crate) fn text<'a>(value: &'a Value, field: &str) -> &'a str {
     value[field].as_str().unwrap_or_default()
 }
+
+/// A header by its name in lower case, or the empty text.
+pub(crate) fn header<'a>(headers: &'a Value, name: &str) -> &'a str {
+    let found = headers.as_object().into_iter().flatten().find(|(other, _)| other.eq_ignore_ascii_case(name));
+    found.and_then(|(_, value)| value.as_str()).unwrap_or_default()
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 use autobrowse_core::{
     command::{Command, Tab, Wait},
     outcome::{Notice, Outcome},
+    writes::News,
 };
 use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, TerminateExecutionParams};
 use tokio::time::Instant;
@@ -24,6 +25,9 @@ const DEADLINE: Duration = Duration::from_secs(30);
 /// A page whose scripts have not yielded for this long is taken to be stuck.
 const STUCK_AFTER: Duration = Duration::from_secs(8);
 
+/// How many of its requests a command's outcome lists.
+const MOST_REQUESTS: usize = 30;
+
 /// What stops a command from outside.
 enum Interruption {
     Dialog(String),
@@ -39,7 +43,7 @@ fn interruption(state: &State, survives_crash: bool) -> Option<Interruption> {
             Some(Interruption::Failure(CommandError::Crashed))
         }
         Some(dialog) => Some(Interruption::Dialog(dialog.text.clone())),
-        None => state.gate.is_holding().then_some(Interruption::HeldWrite),
+        None => (!state.gate.held.is_empty()).then_some(Interruption::HeldWrite),
     }
 }
 
@@ -100,7 +104,8 @@ impl Session {
             Some(Command::Wait { until: Wait::Time(ms), .. } | Command::Wait { timeout_ms: Some(ms), .. }) => {
                 DEADLINE + Duration::from_millis(*ms)
             }
-            Some(Command::Extract(extraction)) if extraction.next.is_some() => DEADLINE * extraction.page_cap(),
+            Some(Command::Extract(extraction)) if extraction.turns_pages() => DEADLINE * extraction.page_cap(),
+ Some(Command::Extract(_)) => DEADLINE * 4,
             _ => DEADLINE,
         };
         let watch = self.watch.clone();
@@ -125,6 +130,10 @@ impl Session {
             self.watch.idle().await;
             self.still_loading().map_or(Ok(()), Err)?;
         }
+        let studied = command.filter(|_| self.is_studied());
+        if let Some(command) = studied {
+            self.study_before(command).await;
+        }
         let result = match command {
             Some(command) => self.perform(command).await,
             None => Ok(()),
@@ -132,12 +141,39 @@ impl Session {
         let acted = self.is_unsettled || command.is_none_or(|command| !command.only_looks());
         self.settle().await?;
         let is_readable = self.tab().is_ok_and(|tab| !tab.crashed) && !is_fetching(&self.watch.state());
+        if is_readable {
+            self.note_returned_form().await;
+        }
         let reports_itself =
             matches!(command, Some(Command::Snapshot(_) | Command::Status | Command::Stop)) && result.is_ok();
         if self.options.observes && is_readable && !reports_itself && (acted || self.has_changed().await?) {
             self.outcome.changes = self.changes(matches!(command, Some(Command::Scroll { .. }))).await?;
         }
+        if self.is_studied() && is_readable && self.outcome.page.is_some() {
+            self.study_page().await;
+        }
+        if let Some(command) = studied.filter(|_| result.is_ok()) {
+            self.study_after(command).await;
+        }
         result
+    }
+
+    /// A form that comes back with new error messages was refused, whatever the reply's status.
+    async fn note_returned_form(&mut self) {
+        let Some((id, write)) = self.watch.state().ledger.newest_unreported().cloned() else { return };
+        if matches!(write.status, Some(200 | 400..500)) && self.url().split('#').next() == Some(&write.url) && self.is_new_page(&id) {
+            let mut said: Vec<String> = self.listed_by("refusalOf", serde_json::json!([write.url])).await.unwrap_or_default();
+            said.retain(|message| !self.complaints.contains(message));
+            if !said.is_empty() {
+                self.watch.state().ledger.learn(&id, News::Returned(said.join(" ")));
+            }
+        }
+    }
+
+    /// Whether the open page is the reply to this request. A document's request has the id of its loader.
+    fn is_new_page(&self, request: &str) -> bool {
+        let state = self.watch.state();
+        state.tabs.current().and_then(|tab| state.frames.get(&tab.target)).is_some_and(|frame| frame.loader == request)
     }
 
     pub(crate) fn still_loading(&self) -> Option<CommandError> {
@@ -170,7 +206,12 @@ impl Session {
         outcome.url = self.url();
         let mut state = self.watch.state();
         outcome.notices = std::mem::take(&mut state.notices);
-        outcome.writes = state.gate.take_writes();
+        let held = state.gate.held.len();
+        outcome.writes = state.ledger.take_new(held);
+        let mark = std::mem::replace(&mut self.reported_requests, state.network.logged);
+        if self.is_studied() {
+            outcome.requests = state.network.since(mark).into_iter().take(MOST_REQUESTS).collect();
+        }
         outcome.hosts = std::mem::take(&mut state.gate.new_hosts);
         let error = result.err();
         if let Some(error) = &error {

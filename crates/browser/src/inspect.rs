@@ -6,13 +6,12 @@ use std::{
     time::Duration,
 };
 
-use autobrowse_core::{element::Element, target::Target};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chromiumoxide::cdp::{
     browser_protocol::page::{CaptureScreenshotParams, StartScreencastFormat, StartScreencastParams},
     js_protocol::runtime::EvaluateParams,
 };
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
@@ -49,31 +48,9 @@ fn in_context(context: Option<&str>) -> Value {
     context.map_or_else(|| json!({}), |id| json!({ "browserContextId": id }))
 }
 
-/// Which elements might be the one that a recorded step used.
-#[derive(Debug, Default, Serialize)]
-pub struct Search {
-    pub roles: Vec<String>,
-    /// Texts that an element of those roles, or its row, must hold.
-    pub containing: Vec<String>,
-    pub locators: Vec<Target>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Candidate {
-    pub element: Element,
-    /// The positions of the locators that match this element alone.
-    pub located: Vec<usize>,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct Pager {
-    pub role: String,
-    pub name: String,
-}
-
 impl Session {
     /// Bounds a look at a page that may be blocked by a dialog or a script.
-    async fn bounded<T>(&mut self, look: impl AsyncFnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub(crate) async fn bounded<T>(&mut self, look: impl AsyncFnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if let Some(dialog) = self.tab()?.dialog {
             return Err(CommandError::DialogOpen(dialog.text));
         }
@@ -108,55 +85,6 @@ impl Session {
             Ok(value)
         })
         .await
-    }
-
-    /// The candidates in all frames.
-    pub async fn survey(&mut self, search: &Search) -> Result<Vec<Candidate>> {
-        let found =
-            self.bounded(async |session| session.in_frames::<Vec<Candidate>>("survey", json!([search])).await).await?;
-        Ok(found.into_iter().flat_map(|(_, candidates)| candidates).collect())
-    }
-
-    /// What a function of the page script finds in any frame.
-    async fn found_by<T: DeserializeOwned>(&mut self, function: &str, argument: Value) -> Option<T> {
-        let found = self.bounded(async |session| session.in_frames::<Option<T>>(function, argument).await).await;
-        found.ok()?.into_iter().find_map(|(_, found)| found)
-    }
-
-    /// Where the page shows a text or a list of rows; see `places.js`.
-    pub async fn place_of(&mut self, value: &Value) -> Option<Value> {
-        self.found_by("placeOf", json!([value])).await
-    }
-
-    /// The column headers of the table that holds these rows.
-    pub async fn headers_of(&mut self, rows: &Target) -> Vec<String> {
-        self.found_by("headersOf", json!([rows])).await.unwrap_or_default()
-    }
-
-    /// CSS for the rows of the one table that has most of these headers.
-    pub async fn rows_under(&mut self, headers: &[String]) -> Option<String> {
-        self.found_by("rowsUnder", json!([headers])).await
-    }
-
-    /// The page's own way to the next page of a list, if there is a next page.
-    pub async fn pager(&mut self) -> Option<Pager> {
-        self.found_by("pager", json!([])).await
-    }
-
-    /// The error messages that the page shows.
-    pub async fn complaints(&mut self) -> Option<String> {
-        let said: String = self.found_by("complaints", json!([])).await?;
-        Some(self.secrets().redact(&said))
-    }
-
-    /// The ref of one of several matches, counted from 0.
-    pub async fn nth(&mut self, target: &Target, index: usize) -> Option<u32> {
-        self.found_by("nthRef", json!([target, index])).await
-    }
-
-    /// Whether any match of the target is on the page for a person.
-    pub async fn shows(&mut self, target: &Target) -> bool {
-        self.matches(target).await.is_ok_and(|found| found.handles.iter().any(|handle| handle.shown))
     }
 
     /// Takes over a sign-in that another session made.

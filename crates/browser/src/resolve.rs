@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use autobrowse_core::{element::Element, policy::Harmless, target::Target};
+use autobrowse_core::{element::Element, policy::Harmless, target::Target, text::without_numbers};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -22,6 +22,7 @@ pub(crate) struct Handle {
     pub reference: u32,
     /// Role, name and ref, for messages.
     pub brief: String,
+    pub name: String,
     pub shown: bool,
     pub is_password: bool,
     /// Present if it came with the search.
@@ -32,6 +33,8 @@ pub(crate) struct Handle {
 pub(crate) struct Described {
     element: Element,
     queries: Vec<Target>,
+    complaints: Vec<String>,
+    markup: String,
 }
 
 /// What a command needs of its target.
@@ -83,14 +86,15 @@ struct Listed {
     reference: u32,
     shown: bool,
     brief: String,
+    name: String,
     is_password: bool,
     described: Option<Described>,
 }
 
 impl Listed {
     fn in_world(self, world: &World) -> Handle {
-        let Self { reference, shown, brief, is_password, described } = self;
-        Handle { world: world.clone(), reference, brief, shown, is_password, described }
+        let Self { reference, shown, brief, name, is_password, described } = self;
+        Handle { world: world.clone(), reference, brief, name, shown, is_password, described }
     }
 }
 
@@ -122,13 +126,13 @@ impl Session {
 
     async fn matches_for(&mut self, target: &Target, need: Need) -> Result<Matches> {
         let arguments = json!([target, need]);
-        let mut located: Vec<(World, Located)> = match *target {
-            Target::Ref(reference) => {
+        let mut located: Vec<(World, Located)> = match target.reference {
+            Some(reference) => {
                 let world = self.world_of_ref(reference).await?;
                 let found = self.page(&world, "locate", arguments).await;
                 found.map(|found| vec![(world, found)])
             }
-            _ => self.in_frames("locate", arguments).await,
+            None => self.in_frames("locate", arguments).await,
         }
         .map_err(|error| error.about(target))?;
         let has_shown = |(_, found): &(World, Located)| found.listed.iter().any(|listed| listed.shown);
@@ -145,7 +149,7 @@ impl Session {
     }
 
     async fn world_of_ref(&mut self, reference: u32) -> Result<World> {
-        let target = Target::Ref(reference).to_string();
+        let target = Target::reference(reference).to_string();
         if let Some(world) = self.worlds().await?.into_iter().find(|world| self.documents.owns(world, reference)) {
             return Ok(world);
         }
@@ -209,11 +213,9 @@ impl Session {
     }
 
     async fn not_found(&mut self, target: &Target) -> CommandError {
-        let near: Vec<(World, Vec<String>)> = match target {
-            Target::Role { name, .. } | Target::Label(name) | Target::Text(name) => {
-                self.in_frames("nearMisses", json!([name])).await.unwrap_or_default()
-            }
-            _ => Vec::new(),
+        let near: Vec<(World, Vec<String>)> = match target.called() {
+            Some(name) => self.in_frames("nearMisses", json!([name])).await.unwrap_or_default(),
+            None => Vec::new(),
         };
         let near: Vec<_> = near.into_iter().flat_map(|(_, briefs)| briefs).take(5).collect();
         let hint = if near.is_empty() {
@@ -257,15 +259,24 @@ impl Session {
         self.options.is_guarded.then_some(if self.options.records { "full" } else { "brief" })
     }
 
+    /// Lists the element in the outcome, and returns the error messages beside its form.
+    pub(crate) async fn describe(&mut self, handle: &Handle) -> Result<Vec<String>> {
+        let Described { mut element, queries, complaints, markup } = match (handle.described.clone(), self.detail()) {
+            (Some(described), _) => described,
+            (None, Some(detail)) => self.on(handle, "describe", json!([detail])).await?,
+            (None, None) => return Ok(Vec::new()),
+        };
+        element.locators = queries.iter().map(Target::to_string).collect();
+        self.outcome.elements.push(element);
+        self.outcome.markup += &markup;
+        Ok(complaints)
+    }
+
     /// Records the element that a command acts on, and settles what the requests that follow count as.
     pub(crate) async fn involve(&mut self, handle: &Handle) -> Result<()> {
         self.acted_in = Some(handle.world.clone());
-        let Described { mut element, queries } = match (handle.described.clone(), self.detail()) {
-            (Some(described), _) => described,
-            (None, Some(detail)) => self.on(handle, "describe", json!([detail])).await?,
-            (None, None) => return Ok(()),
-        };
-        element.locators = queries.iter().map(Target::to_string).collect();
+        self.complaints = self.describe(handle).await?;
+        let Some(element) = self.outcome.elements.last() else { return Ok(()) };
         self.cause = if element.trait_of("signin").is_some() { Cause::SignIn } else { Cause::Input };
         for harmless in self.options.harmless.clone() {
             if let Harmless::Target(target) = harmless
@@ -277,7 +288,14 @@ impl Session {
                 self.cause = Cause::None;
             }
         }
-        self.outcome.elements.push(element);
         Ok(())
+    }
+
+    /// Notes the text that the command's control now holds, which a write must then carry.
+    pub(crate) fn note_entered(&mut self, text: &str) {
+        if let Some(element) = self.outcome.elements.last() {
+            let control = element.trait_of("field").unwrap_or(&element.name);
+            self.watch.state().ledger.enter(without_numbers(control), text.into());
+        }
     }
 }

@@ -5,7 +5,11 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use autobrowse_core::{
     outcome::Outcome,
     policy::{DomainPolicy, Harmless},
+    evidence::Exchange,
+    playback::Playback,
     secret::Secrets,
+    traffic::Traffic,
+    writes::Ledger,
 };
 use chromiumoxide::cdp::browser_protocol::{
     browser::{SetDownloadBehaviorBehavior, SetDownloadBehaviorParams},
@@ -27,6 +31,7 @@ use crate::{
     world::{Documents, World},
 };
 
+const BODY_LIMIT_MS: u64 = 3000;
 const VIEWPORT: (u32, u32) = (1280, 800);
 
 /// The folder that finished downloads go to.
@@ -39,6 +44,10 @@ pub struct Options {
     pub secrets: Secrets,
     pub writes: Writes,
     pub harmless: Vec<Harmless>,
+    /// Every request is a read.
+    pub reads_only: bool,
+    /// The record of a run, which answers in the site's place. No write is sent.
+    pub playback: Option<Traffic>,
     /// Called before each write is sent.
     pub journal: Option<Journal>,
     pub downloads: Downloads,
@@ -49,7 +58,7 @@ pub struct Options {
     pub is_guarded: bool,
     /// Whether actions answer with what they changed.
     pub observes: bool,
-    /// Whether outcomes carry locators and the page, for a trace.
+    /// Whether outcomes carry locators and the page, for a trace, and the traffic is kept.
     pub records: bool,
     /// The signed-in state to start from.
     pub storage: Option<StorageState>,
@@ -70,10 +79,15 @@ pub struct Session {
     pub(crate) acted_in: Option<World>,
     pub(crate) cause: Cause,
     pub(crate) is_unsettled: bool,
+    /// The error messages beside the form that was last used, from before its use.
+    pub(crate) complaints: Vec<String>,
+    pub(crate) language: String,
+    /// How many requests the outcomes so far have listed.
+    pub(crate) reported_requests: usize,
 }
 
 impl Session {
-    pub(crate) async fn open(browser: Arc<Browser>, options: Options) -> Result<Self, BrowserError> {
+    pub(crate) async fn open(browser: Arc<Browser>, mut options: Options) -> Result<Self, BrowserError> {
         let cdp = &browser.cdp;
         let (mut context, mut viewport) = (None, None);
         let mut downloads = SetDownloadBehaviorParams {
@@ -98,13 +112,17 @@ impl Session {
             Harmless::Request(request) => Some(request.clone()),
             Harmless::Target(_) => None,
         });
-        let gate = Gate::new(
-            options.policy.clone(),
-            options.writes.clone(),
-            requests.collect(),
-            options.secrets.clone(),
-            options.journal.clone(),
-        );
+        let gate = Gate {
+            policy: options.policy.clone(),
+            writes: options.writes.clone(),
+            harmless: requests.collect(),
+            reads_only: options.reads_only,
+            secrets: options.secrets.clone(),
+            journal: options.journal.clone(),
+            holds_sockets: options.is_guarded,
+            playback: options.playback.take().map(Playback::new),
+            ..Gate::default()
+        };
         let watch = Watch::new(
             cdp.clone(),
             context.clone(),
@@ -112,6 +130,9 @@ impl Session {
             gate,
             crate::watch::Transfers::new(options.downloads.clone(), browser.disk()),
         );
+        let has_mutations = matches!(&options.writes, Writes::Only(known) if known.iter().any(|write| write.operation.is_some()));
+        watch.state().network.keeps_bodies = options.records || has_mutations;
+        watch.state().recorder.is_on = options.records;
         cdp.listen(ROOT, Arc::downgrade(&watch) as _);
         if let Some(storage) = &options.storage {
             storage.restore_cookies(cdp, context.as_deref()).await?;
@@ -127,6 +148,7 @@ impl Session {
             acted_in: None,
             cause: Cause::None,
             is_unsettled: false,
+ complaints: Vec::new(), language: String::new(), reported_requests: 0,
         };
         session.new_tab().await?;
         Ok(session)
@@ -162,6 +184,63 @@ impl Session {
         std::mem::replace(&mut self.watch.state().gate.writes, writes)
     }
 
+    /// While this is set, a request that is no read belongs to a sign-in.
+    pub fn set_signing_in(&mut self, is_signing_in: bool) {
+        self.watch.state().gate.is_signing_in = is_signing_in;
+    }
+
+    /// While this is set, a tab that a page opens does not become the current one.
+    pub fn set_ignoring_popups(&mut self, ignores: bool) {
+        self.watch.state().tabs.ignores_popups = ignores;
+    }
+
+    /// Replies are read a moment after they have arrived.
+    async fn await_bodies(&self) {
+        self.watch.within(BODY_LIMIT_MS, |state| (state.network.bodies_under_way == 0).then_some(())).await;
+    }
+
+    /// Every write of the session and what is known of it, without secrets.
+    pub async fn ledger(&self) -> Ledger {
+        self.await_bodies().await;
+        let state = self.watch.state();
+        state.gate.secrets.redact_all(state.ledger.ledger()).unwrap_or_else(|| state.ledger.ledger())
+    }
+
+    /// The documents and data requests of a session that records, without secrets.
+    pub async fn traffic(&self) -> Traffic {
+        self.await_bodies().await;
+        self.watch.state().traffic()
+    }
+
+    /// The writes of the record that were not made, in a session that is answered from one.
+    pub fn missing_writes(&self) -> Vec<String> {
+        self.watch.state().gate.playback.iter().flat_map(Playback::missing).collect()
+    }
+
+    /// Names this moment for [`Self::requests_since`].
+    pub fn request_mark(&self) -> usize {
+        self.watch.state().network.logged
+    }
+
+    pub fn requests_since(&self, mark: usize) -> Vec<Exchange> {
+        self.watch.state().network.since(mark)
+    }
+
+    /// The longest pause that a site has asked for with `Retry-After`.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.watch.state().network.retry_after.map(Duration::from_secs)
+    }
+
+    /// The `lang` of the page that was last acted on.
+    pub fn language(&self) -> &str {
+        &self.language
+    }
+
+    /// The text of the dialog that is open.
+    pub fn open_dialog(&self) -> Option<String> {
+        Some(self.secrets().redact(&self.tab().ok()?.dialog?.text))
+    }
+
     /// Changes whether actions answer with what they changed, and returns the setting that was in force.
     pub fn set_observing(&mut self, observes: bool) -> bool {
         std::mem::replace(&mut self.options.observes, observes)
@@ -173,6 +252,7 @@ impl Session {
         self.download_to(options.downloads.0.clone());
         let mut state = self.watch.state();
         (state.gate.writes, state.gate.journal) = (options.writes.clone(), options.journal.clone());
+        state.ledger = Default::default();
         drop(state);
         self.options = options;
         self.seen = None;

@@ -1,6 +1,6 @@
 //! Waits until an action's effects have landed.
 
-use autobrowse_core::outcome::{Notice, Write};
+use autobrowse_core::outcome::Notice;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -20,6 +20,7 @@ const MAX_ROUNDS: usize = 12;
 struct Settled {
     refusals: Vec<Refusal>,
     expects_download: bool,
+    language: String,
     field: Option<Field>,
 }
 
@@ -28,6 +29,8 @@ struct Settled {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Field {
     pub value: String,
+    /// What a native list sends for its choice.
+    pub sent: Option<String>,
     /// True, false, "mixed", or null if it cannot be checked.
     pub checked: serde_json::Value,
     pub is_radio: bool,
@@ -50,10 +53,14 @@ pub(crate) fn is_fetching(state: &State) -> bool {
 impl Session {
     /// Marks the moment at which input goes to the page.
     pub(crate) fn begin_effects(&mut self) {
+        self.watch.state().gate.cause = self.cause;
+        self.await_effects();
+    }
+
+    /// Like [`Self::begin_effects`], for scrolling and the like, which leave it to earlier input what counts as a write.
+    pub(crate) fn await_effects(&mut self) {
         self.is_unsettled = true;
-        let mut state = self.watch.state();
-        state.gate.cause = self.cause;
-        state.network.open_window();
+        self.watch.state().network.open_window();
     }
 
     pub(crate) async fn settle(&mut self) -> Result<()> {
@@ -124,6 +131,7 @@ impl Session {
         else {
             return Ok(None);
         };
+        self.language.clone_from(&settled.language);
         let mut state = self.watch.state();
         settled
             .refusals
@@ -157,11 +165,6 @@ impl Session {
     pub(crate) async fn await_next_document(&self) {
         tokio::time::sleep(std::time::Duration::from_millis(5)).await;
         self.watch.idle().await;
-    }
-
-    /// Whether the write's reply is still to come.
-    pub fn awaits_reply(&self, write: &Write) -> bool {
-        write.status.is_none() && self.watch.state().network.is_unanswered(&write.method, &write.url)
     }
 
     /// Whether the page is loading, or waiting for a reply that a command caused.

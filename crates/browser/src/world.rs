@@ -33,9 +33,9 @@ macro_rules! scripts {
     ($($name:literal),+) => { concat!($(include_str!(concat!("../page/", $name, ".js"))),+) };
 }
 /// The page script. Every document parses it, so it goes without its lines of comment and its indentation.
-pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
+pub static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     let source = scripts!(
-        "dom", "names", "refs", "snapshot", "find", "describe", "pointer", "fields", "read", "settle", "places",
+        "dom", "names", "refs", "snapshot", "find", "describe", "pointer", "fields", "read", "text", "lists", "settle", "places", "markup",
         "storage"
     );
     let is_comment =

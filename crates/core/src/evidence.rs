@@ -87,4 +87,10 @@ pub struct Exchange {
     pub status: Option<u16>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_document: bool,
+    /// Its reply is complete, or it has failed.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_ended: bool,
+    /// Why no reply came.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
 }

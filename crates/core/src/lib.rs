@@ -12,6 +12,7 @@ pub mod inputs;
 pub mod journal;
 pub mod observed;
 pub mod outcome;
+pub mod playback;
 pub mod policy;
 pub mod run;
 pub mod secret;

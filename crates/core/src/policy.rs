@@ -66,6 +66,21 @@ pub fn is_internal(url: &Url) -> bool {
         || matches!(url.host(), Some(Host::Ipv6(ip)) if ip.is_unspecified() || ip.is_unique_local() || ip.is_unicast_link_local())
 }
 
+/// Whether the address only counts visits or collects errors. What goes to any other site may be a write.
+pub fn is_analytics(url: &Url) -> bool {
+    const SITES: &[&str] = &[
+        "google-analytics.com", "googletagmanager.com", "doubleclick.net", "googlesyndication.com", "clarity.ms",
+        "hotjar.io", "segment.io", "nr-data.net", "cloudflareinsights.com", "fullstory.com",
+        "browser-intake-datadoghq.com", "browser-intake-datadoghq.eu",
+    ];
+    const HOSTS: &[&str] = &[
+        ".analytics.google.com", ".api-js.mixpanel.com", ".api2.amplitude.com", ".bat.bing.com", ".i.posthog.com",
+        ".ingest.sentry.io", ".ingest.us.sentry.io", ".ingest.de.sentry.io", ".notify.bugsnag.com",
+    ];
+    let host = format!(".{}", host_of(url));
+    SITES.contains(&site_of(url)) || HOSTS.iter().any(|known| host.ends_with(known)) || url.path() == "/cdn-cgi/rum"
+}
+
 /// Whether two addresses belong to one site. Programs on different ports of one host are different sites.
 pub fn is_same_site(a: &Url, b: &Url) -> bool {
     site_of(a) == site_of(b) && a.port() == b.port()

@@ -137,6 +137,9 @@ pub struct KnownCall {
     pub requests: Vec<RequestPattern>,
     #[serde(skip_serializing_if = "is_default")]
     pub writing: Writing,
+    /// Whether it opened a tab. Where it never did, a tab that opens is an advertisement, and is not followed.
+    #[serde(skip_serializing_if = "is_default")]
+    pub opens_tab: Option<bool>,
     /// What healing has found in the target's place: an element's role and name, CSS for rows, or a label.
     #[serde(skip_serializing_if = "is_default")]
     pub healed: Vec<String>,

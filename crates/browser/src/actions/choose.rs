@@ -1,6 +1,6 @@
 //! Checkboxes and lists of options, native or not.
 
-use autobrowse_core::{target::Target, text::fold};
+use autobrowse_core::{command::Press, target::Target, text::fold};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -30,6 +30,14 @@ struct Choice {
     is_chosen: bool,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Chosen {
+    expected: String,
+    /// The list acted on the choice, and went back to its blank first option.
+    is_menu: bool,
+}
+
 impl Session {
     pub(super) async fn check(&mut self, target: &Target, wanted: bool) -> Result<()> {
         let handle = self.take(target, Need { may_be_hidden: target.is_ref(), ..Need::field(CHECKABLE) }).await?;
@@ -50,7 +58,7 @@ impl Session {
             }
             _ => {}
         }
-        self.click_element(&handle, 1, &format!("Clicked {handle}; its state was not read back.")).await?;
+        self.click_element(&handle, &Press::default(), &format!("Clicked {handle}; its state was not read back.")).await?;
         match self.read_back(&handle).await? {
             Some(after) if after.checked == wanted => self.say(format!("{handle} is now {word}.")),
             Some(_) => Err(CommandError::NotAsAsked(format!(
@@ -64,15 +72,22 @@ impl Session {
         let handle = self.take(target, Need::field("select, [role=combobox], [role=listbox]")).await?;
         self.begin_effects();
         self.outcome.output = format!("Chose in {handle}; the choice was not read back.");
-        let Some(expected) = self.when_ready::<Option<String>>(&handle, "selectNative", json!([options])).await? else {
+        // What the list sends is not known until it is chosen, and the page may send it at once.
+        self.note_entered("");
+        let Some(Chosen { expected, is_menu }) = self.when_ready(&handle, "selectNative", json!([options])).await? else {
             self.outcome.output.clear();
             return self.select_custom(&handle, options).await;
         };
-        match self.read_back(&handle).await?.map(|field| field.value) {
-            Some(held) if held != expected => Err(CommandError::NotAsAsked(format!(
+        let field = self.read_back(&handle).await?;
+        match &field {
+            _ if is_menu => self.say(format!("Chose \"{expected}\" in {handle}, which acted on it and emptied itself.")),
+            Some(Field { value: held, .. }) if *held != expected => Err(CommandError::NotAsAsked(format!(
                 "{handle} was set to \"{expected}\", but the page changed it to \"{held}\"."
             ))),
-            _ => self.say(format!("Selected \"{expected}\" in {handle}.")),
+            _ => {
+                self.note_entered(&field.and_then(|field| field.sent).unwrap_or_default());
+                self.say(format!("Selected \"{expected}\" in {handle}."))
+            }
         }
     }
 
@@ -99,7 +114,7 @@ impl Session {
     async fn pick(&mut self, list: &Handle, wanted: &str, all_wanted: &[String]) -> Result<String> {
         let before: List = self.when_ready(list, "beginSelect", json!([wanted])).await?;
         if !before.is_open {
-            self.click_element(list, 1, "").await?;
+            self.click_element(list, &Press::default(), "").await?;
         }
         let choice = match self.find_option(list, wanted, &before).await {
             Ok(choice) => choice,
@@ -109,8 +124,7 @@ impl Session {
             |reference| Handle { reference, brief: format!("an option of {list}"), shown: true, ..list.clone() };
         if !choice.is_chosen {
             self.click_element(
-                &option(choice.reference),
-                1,
+                &option(choice.reference), &Press::default(),
                 &format!("Clicked \"{}\"; the choice was not read back.", choice.label),
             )
             .await?;
@@ -128,7 +142,7 @@ impl Session {
             .await?
             .unwrap_or_default()
         {
-            self.click_element(&option(other), 1, "").await?;
+            self.click_element(&option(other), &Press::default(), "").await?;
         }
         self.close_list(list, &before, wanted).await.map(|()| choice.label)
     }

@@ -89,6 +89,7 @@ impl Session {
         if !more_follows {
             self.outcome.output.clone_from(&output);
         }
+        self.note_entered(if handle.is_password { "" } else { text });
         let was_set = self.replace_text(&handle, text).await?;
         let field = self.field_after_input(&handle).await?;
         let offers = field.as_ref().is_some_and(|field| field.offers_choices);

@@ -40,6 +40,12 @@ fn key_named(name: &str) -> Option<&'static KeyDefinition> {
     USKEYBOARD_LAYOUT.iter().filter(fits).min_by_key(|key| key.code.starts_with("Numpad"))
 }
 
+/// A modifier key, and its bit in the protocol's events.
+pub(super) fn modifier_named(name: &str) -> Option<(&'static KeyDefinition, i64)> {
+    let key = key_named(name)?;
+    MODIFIERS.iter().find(|(modifier, _)| *modifier == key.key).map(|(_, bit)| (key, *bit))
+}
+
 impl Session {
     fn key_event(&self, kind: Kind, key: &KeyDefinition, modifiers: i64) -> Result<Reply> {
         let character = if key.key == "Enter" { Some("\r") } else { Some(key.key).filter(|name| name.len() == 1) };
@@ -68,10 +74,7 @@ impl Session {
             None => chord.rsplit_once('+').unwrap_or(("", chord)),
         };
         let unknown = || CommandError::Key(chord.into());
-        let bit = |key: &KeyDefinition| MODIFIERS.iter().find(|(name, _)| *name == key.key).map(|(_, bit)| *bit);
-        let held = held
-            .split_terminator('+')
-            .map(|name| key_named(name).and_then(|key| Some((key, bit(key)?))).ok_or_else(unknown));
+        let held = held.split_terminator('+').map(|name| modifier_named(name).ok_or_else(unknown));
         let held = held.collect::<Result<Vec<_>>>()?;
         let modifiers = held.iter().fold(0, |all, (_, bit)| all | bit);
         let key = key_named(&if modifiers > 0 && last.len() == 1 { last.to_lowercase() } else { last.into() })
@@ -102,7 +105,7 @@ impl Session {
     async fn focused(&mut self) -> Result<Option<Handle>> {
         let found = self.in_frames::<Option<u32>>("focusedRef", json!([])).await?;
         match found.into_iter().find_map(|(_, reference)| reference) {
-            Some(reference) => self.resolve(&Target::Ref(reference), Need::HIDDEN_TOO).await.map(Some),
+            Some(reference) => self.resolve(&Target::reference(reference), Need::HIDDEN_TOO).await.map(Some),
             None => Ok(None),
         }
     }
@@ -122,6 +125,8 @@ impl Session {
         self.involve(&handle).await?;
         let before: Option<String> = self.on(&handle, "beginTyping", json!([])).await?;
         self.protect_password(&handle, text);
+        // The field will hold more than an earlier `fill` put there.
+        self.note_entered("");
         let split = text.char_indices().rev().nth(MOST_KEYSTROKES - 1).map_or(0, |(index, _)| index);
         let (bulk, mut rest) = text.split_at(split);
         if !bulk.is_empty() {

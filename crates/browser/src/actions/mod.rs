@@ -30,8 +30,7 @@ impl Session {
             Command::Screenshot { name } => self.screenshot(name.as_deref()).await,
             Command::Get { property, target } => self.get(*property, target.as_ref()).await,
             Command::Extract(extraction) => self.extract(extraction).await,
-            Command::Click(target) => self.click(target, 1).await,
-            Command::DoubleClick(target) => self.click(target, 2).await,
+            Command::Click(target, press) => self.click(target, press).await,
             Command::Hover(target) => self.hover(target).await,
             Command::Check { target, checked } => self.check(target, *checked).await,
             Command::Fill { target, text, enter } => self.fill(target, text, *enter).await,
@@ -49,6 +48,7 @@ impl Session {
             Command::Dialog { .. } => Ok(()),
             Command::Stop => self.say("The browser stays open until the run ends."),
             Command::Skill { .. } => Err(CommandError::OnlyInRuns("skill")),
+            Command::Compute(_) => Err(CommandError::OnlyInRuns("compute")),
             Command::Handoff(_) => Err(CommandError::OnlyInRuns("handoff")),
         }
     }

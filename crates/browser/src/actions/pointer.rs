@@ -1,7 +1,7 @@
 //! The mouse: clicks that are checked before and after, hovering, dragging and scrolling.
 
 use autobrowse_core::{
-    command::{Mouse, Point},
+    command::{Mouse, Point, Press},
     target::Target,
 };
 use chromiumoxide::cdp::browser_protocol::input::{
@@ -10,6 +10,7 @@ use chromiumoxide::cdp::browser_protocol::input::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::keys::modifier_named;
 use crate::{
     cdp::Reply,
     error::{CommandError, Obstacle, Result},
@@ -44,33 +45,45 @@ enum Fate {
 }
 
 #[derive(Deserialize)]
-struct Press {
+struct Pressed {
     fate: Fate,
     /// Where the element is now, if the press made the page shift.
     point: Option<Spot>,
 }
 
+/// Which button is used, and how.
+#[derive(Clone, Copy)]
+struct Button {
+    is_right: bool,
+    modifiers: i64,
+    clicks: i64,
+}
+
+const LEFT: Button = Button { is_right: false, modifiers: 0, clicks: 1 };
+
 impl Session {
-    fn mouse_event(&self, kind: Kind, at: Spot, is_held: bool, clicks: i64) -> Result<Reply> {
-        let uses_button = is_held || kind != Kind::MouseMoved;
+    fn mouse_event(&self, kind: Kind, at: Spot, is_held: bool, button: Button) -> Result<Reply> {
+        let is_move = kind == Kind::MouseMoved;
+        let used = if button.is_right { MouseButton::Right } else { MouseButton::Left };
         let event = DispatchMouseEventParams {
-            button: Some(if uses_button { MouseButton::Left } else { MouseButton::None }),
-            buttons: Some(is_held.into()),
-            click_count: Some(clicks),
+            button: Some(if is_held || !is_move { used } else { MouseButton::None }),
+            buttons: Some(i64::from(is_held) << u8::from(button.is_right)),
+            click_count: Some(if is_move { 0 } else { button.clicks }),
+            modifiers: Some(button.modifiers),
             ..DispatchMouseEventParams::new(kind, at.x, at.y)
         };
         Ok(self.cdp().call(&self.tab()?.session, event))
     }
 
     /// A move alone waits for the next frame; the press that follows it flushes it at once.
-    async fn button_down(&mut self, at: Spot, clicks: i64) -> Result<()> {
+    async fn button_down(&mut self, at: Spot, button: Button) -> Result<()> {
         self.begin_effects();
-        drop(self.mouse_event(Kind::MouseMoved, at, false, 0)?);
-        self.delivered(self.mouse_event(Kind::MousePressed, at, true, clicks)?).await
+        drop(self.mouse_event(Kind::MouseMoved, at, false, button)?);
+        self.delivered(self.mouse_event(Kind::MousePressed, at, true, button)?).await
     }
 
-    async fn button_up(&mut self, at: Spot, clicks: i64) -> Result<()> {
-        self.delivered(self.mouse_event(Kind::MouseReleased, at, false, clicks)?).await
+    async fn button_up(&mut self, at: Spot, button: Button) -> Result<()> {
+        self.delivered(self.mouse_event(Kind::MouseReleased, at, false, button)?).await
     }
 
     /// Awaits an input event. A tab that the event closed never acknowledges it.
@@ -112,7 +125,7 @@ impl Session {
     async fn point_at(&mut self, handle: &Handle, spot: Spot) -> Result<()> {
         let mut patience = Patience::brief();
         loop {
-            self.mouse_event(Kind::MouseMoved, spot, false, 0)?.await?;
+            self.mouse_event(Kind::MouseMoved, spot, false, LEFT)?.await?;
             if self.unless_leaving(&handle.world, "isHovered", json!([handle.reference])).await?.unwrap_or(true) {
                 return Ok(());
             }
@@ -125,28 +138,31 @@ impl Session {
         }
     }
 
-    pub(super) async fn click(&mut self, target: &Target, clicks: i64) -> Result<()> {
+    pub(super) async fn click(&mut self, target: &Target, press: &Press) -> Result<()> {
         let handle = self.take(target, Need::default()).await?;
-        let verb = if clicks == 1 { "Clicked" } else { "Double-clicked" };
-        self.click_element(&handle, clicks, &format!("{verb} {handle}.")).await
+        let verb = if press.twice { "Double-clicked" } else if press.right { "Right-clicked" } else { "Clicked" };
+        self.click_element(&handle, press, &format!("{verb} {handle}.")).await
     }
 
     /// Clicks, sets the output as the last event goes out, and awaits the effects. A press that missed was swallowed
     /// by the page script, so only that is tried again.
-    pub(super) async fn click_element(&mut self, handle: &Handle, clicks: i64, output: &str) -> Result<()> {
+    pub(super) async fn click_element(&mut self, handle: &Handle, press: &Press, output: &str) -> Result<()> {
+        let bits = press.keys.iter().map(|key| modifier_named(key).map(|(_, bit)| bit).ok_or_else(|| CommandError::Key(key.clone())));
+        let button = Button { is_right: press.right, modifiers: bits.sum::<Result<_>>()?, clicks: 1 };
+        let last = Button { clicks: 1 + i64::from(press.twice), ..button };
         let mut patience = Patience::brief();
         let spot = loop {
             let spot = self.aim(handle, "press").await?;
-            self.button_down(spot, 1).await?;
-            match self.unless_leaving::<Press>(&handle.world, "afterPress", json!([])).await? {
-                Some(Press { fate: Fate::Hit, point: Some(shifted) }) => {
+            self.button_down(spot, button).await?;
+            match self.unless_leaving::<Pressed>(&handle.world, "afterPress", json!([])).await? {
+                Some(Pressed { fate: Fate::Hit, point: Some(shifted) }) => {
                     break self.in_tab(&handle.world, shifted, false).await?;
                 }
-                Some(Press { fate: Fate::Hit, .. }) | None => break spot,
-                Some(Press { fate: Fate::Swallowed, .. }) => self.button_up(spot, 1).await?,
-                Some(Press { fate: Fate::Unseen, .. }) => {
+                Some(Pressed { fate: Fate::Hit, .. }) | None => break spot,
+                Some(Pressed { fate: Fate::Swallowed, .. }) => self.button_up(spot, button).await?,
+                Some(Pressed { fate: Fate::Unseen, .. }) => {
                     // Released elsewhere, so that whatever got the press gets no click.
-                    self.button_up(Spot { x: -1.0, y: -1.0 }, 1).await?;
+                    self.button_up(Spot { x: -1.0, y: -1.0 }, button).await?;
                     self.unless_leaving::<bool>(&handle.world, "clickWasLost", json!([])).await?;
                     return Err(CommandError::NotAsAsked(format!(
                         "the press did not reach {handle}. Look at the page, then click again."
@@ -161,16 +177,16 @@ impl Session {
                 });
             }
         };
-        if clicks == 2 {
-            self.button_up(spot, 1).await?;
-            self.button_down(spot, 2).await?;
+        if press.twice {
+            self.button_up(spot, button).await?;
+            self.button_down(spot, last).await?;
         }
         self.outcome.output = output.into();
-        self.button_up(spot, clicks).await?;
+        self.button_up(spot, last).await?;
         let was_lost = self.ask_ahead(&handle.world, "clickWasLost", handle.reference);
         self.settle().await?;
         match was_lost() {
-            Some(true) => Err(CommandError::NotAsAsked(format!(
+            Some(true) if !press.right => Err(CommandError::NotAsAsked(format!(
                 "{handle} was pressed, but the page shifted and the click did not reach it. Look at the page, then click again."
             ))),
             _ => Ok(()),
@@ -183,7 +199,7 @@ impl Session {
         self.begin_effects();
         self.outcome.output = format!("Hovering over {handle}.");
         // A tooltip may open under the pointer, so the element need not stay hovered.
-        self.delivered(self.mouse_event(Kind::MouseMoved, spot, false, 0)?).await
+        self.delivered(self.mouse_event(Kind::MouseMoved, spot, false, LEFT)?).await
     }
 
     pub(super) async fn drag(&mut self, from: &Target, to: &Target) -> Result<()> {
@@ -219,10 +235,10 @@ impl Session {
         let session = self.tab()?.session;
         self.watch.state().drag = None;
         self.cdp().send(&session, SetInterceptDragsParams::new(true));
-        self.button_down(start, 1).await?;
+        self.button_down(start, LEFT).await?;
         let end = match (end, destination) {
             (None, Some(destination)) => {
-                self.mouse_event(Kind::MouseMoved, Spot { x: start.x + 6.0, y: start.y + 6.0 }, true, 0)?.await?;
+                self.mouse_event(Kind::MouseMoved, Spot { x: start.x + 6.0, y: start.y + 6.0 }, true, LEFT)?.await?;
                 self.aim(destination, "point").await?
             }
             _ => end.unwrap_or(start),
@@ -233,7 +249,7 @@ impl Session {
             }
             let share = f64::from(step.min(DRAG_STEPS)) / f64::from(DRAG_STEPS);
             let spot = Spot { x: start.x + (end.x - start.x) * share, y: start.y + (end.y - start.y) * share };
-            self.mouse_event(Kind::MouseMoved, spot, true, 0)?.await?;
+            self.mouse_event(Kind::MouseMoved, spot, true, LEFT)?.await?;
         }
         self.outcome.output = output;
         // A native drag is taken over by the browser, and must be finished with drag events.
@@ -248,7 +264,7 @@ impl Session {
                 .await?;
         }
         self.cdp().send(&session, SetInterceptDragsParams::new(false));
-        self.button_up(end, 1).await
+        self.button_up(end, LEFT).await
     }
 
     pub(super) async fn scroll(&mut self, target: Option<&Target>, down: bool) -> Result<()> {
@@ -259,8 +275,7 @@ impl Session {
             }
             None => (self.top().await?, None, "the page".into()),
         };
-        self.cause = crate::watch::gate::Cause::None;
-        self.begin_effects();
+        self.await_effects();
         let share: u32 =
             self.page(&world, "scrollPane", json!([reference, down])).await.map_err(|error| error.about(&subject))?;
         self.say(format!("Scrolled {subject} to {share}%."))
@@ -271,18 +286,18 @@ impl Session {
         let top = self.top().await?;
         let place = format!("{}, {}", at.0, at.1);
         let reference = self.page(&top, "refAt", json!([at.0, at.1])).await.map_err(|error| error.about(&place))?;
-        let under = self.take(&Target::Ref(reference), Need::HIDDEN_TOO).await?;
+        let under = self.take(&Target::reference(reference), Need::HIDDEN_TOO).await?;
         let spot = Spot::from(at);
         match mouse {
             Mouse::Click(_) => {
-                self.button_down(spot, 1).await?;
+                self.button_down(spot, LEFT).await?;
                 self.outcome.output = format!("Clicked at {place}, on {under}.");
-                self.button_up(spot, 1).await
+                self.button_up(spot, LEFT).await
             }
             Mouse::Hover(_) => {
                 self.begin_effects();
                 self.outcome.output = format!("Hovering at {place}, over {under}.");
-                self.delivered(self.mouse_event(Kind::MouseMoved, spot, false, 0)?).await
+                self.delivered(self.mouse_event(Kind::MouseMoved, spot, false, LEFT)?).await
             }
             Mouse::Drag(_, to) => {
                 self.drag_between(

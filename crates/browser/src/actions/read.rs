@@ -101,6 +101,9 @@ impl Session {
             Some(target) => Some(self.resolve(target, need).await?),
             None => None,
         };
+        if let Some(handle) = handle.as_ref().filter(|_| self.options.records) {
+            self.describe(handle).await?;
+        }
         let world = match &handle {
             Some(handle) => handle.world.clone(),
             None => self.top().await?,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use autobrowse_core::target::Target;
+use autobrowse_core::{command::Press, target::Target};
 use chromiumoxide::cdp::browser_protocol::{
     dom::{BackendNodeId, SetFileInputFilesParams},
     page::SetInterceptFileChooserDialogParams,
@@ -60,7 +60,7 @@ impl Session {
         let session = handle.world.context.session.clone();
         self.watch.state().file_chooser = None;
         self.cdp().call(&session, SetInterceptFileChooserDialogParams::new(true)).await?;
-        let clicked = self.click_element(handle, 1, "").await;
+        let clicked = self.click_element(handle, &Press::default(), "").await;
         let wait = if clicked.is_ok() { CHOOSER_LIMIT_MS } else { 0 };
         let chooser = self.watch.within(wait, |state| state.file_chooser.take()).await;
         self.cdp().send(&session, SetInterceptFileChooserDialogParams::new(false));

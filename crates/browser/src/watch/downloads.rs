@@ -29,7 +29,8 @@ pub(crate) enum Disk {
 pub(crate) struct Transfers {
     pub to: Downloads,
     pub disk: Disk,
-    running: HashMap<String, (String, Instant)>,
+    /// The name, the address and the time limit of each.
+    running: HashMap<String, (String, String, Instant)>,
     expected_until: Option<Instant>,
     /// Whether one began during this command.
     pub began: bool,
@@ -54,7 +55,7 @@ impl Transfers {
         let running = self
             .running
             .values()
-            .map(|(name, until)| Busy { until: *until, what: Some(format!("the download of {name}")) });
+            .map(|(name, _, until)| Busy { until: *until, what: Some(format!("the download of {name}")) });
         running.chain(self.expected_until.map(|until| Busy { until, what: Some("a download to begin".into()) }))
     }
 }
@@ -69,7 +70,7 @@ impl State {
             }
             self.frames.set_phase(frame, Phase::Idle);
             let name = self.gate.secrets.redact(text(params, "suggestedFilename"));
-            self.downloads.running.insert(guid.into(), (name, after(LIMIT_MS)));
+            self.downloads.running.insert(guid.into(), (name, text(params, "url").into(), after(LIMIT_MS)));
             self.downloads.expected_until = None;
             self.downloads.began = true;
             self.activity += 1;
@@ -78,7 +79,7 @@ impl State {
         if text(params, "state") == "inProgress" {
             return self.downloads.running.contains_key(guid);
         }
-        let Some((name, _)) = self.downloads.running.remove(guid) else { return false };
+        let Some((name, url, _)) = self.downloads.running.remove(guid) else { return false };
         let kept = match text(params, "state") {
             "completed" if self.downloads.disk == Disk::Remote => {
                 Err("the browser runs on another machine; use a local browser for downloads".into())
@@ -86,6 +87,7 @@ impl State {
             "completed" => self.keep(Path::new(text(params, "filePath")), &name).map_err(|error| error.to_string()),
             _ => Err("it was interrupted before it was complete".into()),
         };
+        kept.iter().for_each(|(path, bytes)| self.recorder.keep_download(&url, path, *bytes));
         self.notice(match kept {
             Ok((path, bytes)) => Notice::Download { path, bytes },
             Err(cause) => Notice::DownloadFailed { name, cause },

@@ -14,6 +14,8 @@ pub(crate) struct Frame {
     pub session: String,
     pub url: String,
     pub is_unreachable: bool,
+    /// Identifies the loading of its document.
+    pub loader: String,
     /// Where the page script runs.
     pub isolated: Option<Context>,
     /// Where the page's own scripts run.
@@ -79,6 +81,7 @@ impl Frames {
                 session: session.into(),
                 url: "about:blank".into(),
                 is_unreachable: false,
+ loader: String::new(),
                 isolated: None,
                 main: None,
                 phase: Phase::Idle,
@@ -193,10 +196,12 @@ impl State {
             .as_str()
             .map_or_else(|| format!("{}{}", text(info, "url"), text(info, "urlFragment")), String::from);
         frame.is_unreachable = info["unreachableUrl"].is_string();
+        frame.loader = text(info, "loaderId").into();
         let is_page = frame.parent.is_none();
         self.network.document_replaced(id, text(info, "loaderId"), is_page);
         self.begin(id, Phase::Parsing);
         if is_page {
+            self.ledger.page_replaced();
             self.downloads.forget_expected();
         }
         self.leave_if_forbidden(session, id, text(info, "url"));

@@ -1,14 +1,17 @@
 //! Decides each request before it leaves: is its page allowed, is it a write, and may that write be sent.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashSet,
     sync::Arc,
 };
 
 use autobrowse_core::{
-    outcome::{Notice, Write},
-    policy::{DomainPolicy, RequestPattern, host_of, site_of},
+    outcome::Notice,
+    playback::{Asked, Playback},
+    policy::{DomainPolicy, RequestPattern, host_of, is_analytics},
     secret::Secrets,
+    traffic::{Body, Entry, Part},
+    writes::{Carried, Fields, KnownWrite, Operation, Write},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chromiumoxide::cdp::{
@@ -20,11 +23,11 @@ use chromiumoxide::cdp::{
     },
     js_protocol::runtime::{EvaluateParams, ExecutionContextId},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
 use super::State;
-use crate::cdp::{ROOT, parse_json, text};
+use crate::cdp::{ROOT, header, parse_json, text};
 
 /// What becomes of a write.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,8 +36,8 @@ pub enum Writes {
     Allow,
     /// It waits, unsent, for [`crate::Session::release`].
     Hold,
-    /// It is sent only if it is one of these.
-    Only(Vec<RequestPattern>),
+    /// It is sent only if it is one of these, and carries what was entered for it.
+    Only(Vec<KnownWrite>),
 }
 
 /// What to do with the writes that are held.
@@ -66,21 +69,35 @@ pub(crate) struct Gate {
     pub policy: DomainPolicy,
     pub writes: Writes,
     pub harmless: Vec<RequestPattern>,
+    /// Every request is a read.
+    pub reads_only: bool,
+    /// A program is within its `signIn`.
+    pub is_signing_in: bool,
     pub secrets: Secrets,
     pub journal: Option<Journal>,
     pub holds_sockets: bool,
     pub cause: Cause,
-    /// Writes not yet reported, each with its request's id.
-    sent: Vec<(String, Write)>,
-    held: Vec<(Paused, Write)>,
-    sockets: HashMap<String, String>,
-    hosts: HashSet<String>,
+    /// The record that answers in the site's place.
+    pub playback: Option<Playback>,
+    pub held: Vec<Paused>,
+    pub hosts: HashSet<String>,
     pub new_hosts: Vec<String>,
 }
 
-enum Paused {
-    Request { session: String, id: String, network_id: String },
+pub(crate) enum Paused {
+    Request { session: String, id: String, network_id: String, origin: String },
     Socket { session: String, context: i64, id: u64 },
+}
+
+/// What the page wants to send.
+struct Outgoing<'a> {
+    method: &'a str,
+    url: Url,
+    /// As the protocol names it, such as `Document` or `Ping`.
+    kind: &'a str,
+    content_type: &'a str,
+    body: String,
+    is_redirected: bool,
 }
 
 pub(super) fn patterns() -> Vec<fetch::RequestPattern> {
@@ -96,35 +113,18 @@ fn is_heartbeat(message: &str) -> bool {
             && ["ping", "pong", "heartbeat"].iter().any(|word| autobrowse_core::text::mentions(&lower, word)))
 }
 
-impl Gate {
-    pub fn new(
-        policy: DomainPolicy,
-        writes: Writes,
-        harmless: Vec<RequestPattern>,
-        secrets: Secrets,
-        journal: Option<Journal>,
-    ) -> Self {
-        Self { holds_sockets: writes == Writes::Hold, policy, writes, harmless, secrets, journal, ..Self::default() }
-    }
+pub(super) fn body_of(request: &Value) -> String {
+    let entries = request["postDataEntries"].as_array().into_iter().flatten();
+    let bytes: Vec<u8> = entries.flat_map(|entry| BASE64_STANDARD.decode(text(entry, "bytes")).unwrap_or_default()).collect();
+    String::from_utf8_lossy(&bytes).into_owned()
+}
 
-    pub fn is_holding(&self) -> bool {
-        !self.held.is_empty()
-    }
-
-    /// The writes since this was last asked, and those that are held.
-    pub fn take_writes(&mut self) -> Vec<Write> {
-        self.sent.drain(..).map(|(_, write)| write).chain(self.held.iter().map(|(_, write)| write.clone())).collect()
-    }
-
-    pub(super) fn answered(&mut self, id: &str, status: u16) {
-        if let Some((_, write)) = self.sent.iter_mut().find(|(request, write)| request == id && write.status.is_none())
-        {
-            write.status = Some(status);
+impl Paused {
+    fn network_id(&self) -> &str {
+        match self {
+            Self::Request { network_id, .. } => network_id,
+            Self::Socket { .. } => "",
         }
-    }
-
-    pub(super) fn socket_opened(&mut self, id: &str, url: &str) {
-        self.sockets.insert(id.into(), url.into());
     }
 }
 
@@ -135,6 +135,7 @@ impl State {
             session: session.into(),
             id: text(params, "requestId").into(),
             network_id: text(params, "networkId").into(),
+            origin: header(&request["headers"], "origin").into(),
         };
         let Ok(url) = Url::parse(text(request, "url")) else { return self.proceed(&paused) };
         if kind == "Document"
@@ -148,21 +149,15 @@ impl State {
         if kind == "Document" && self.gate.hosts.insert(host_of(&url).into()) {
             self.gate.new_hosts.push(host_of(&url).into());
         }
-        let method = text(request, "method");
-        let is_read = matches!(method, "GET" | "HEAD" | "OPTIONS");
-        if is_read
-            || params["redirectedRequestId"].is_string()
-            || !(kind == "Document" || self.is_own_site(session, &url))
-        {
-            return self.proceed(&paused);
-        }
-        let entries = request["postDataEntries"].as_array().into_iter().flatten();
-        let body = || {
-            let bytes: Vec<u8> =
-                entries.flat_map(|entry| BASE64_STANDARD.decode(text(entry, "bytes")).unwrap_or_default()).collect();
-            String::from_utf8_lossy(&bytes).into_owned()
+        let outgoing = Outgoing {
+            method: text(request, "method"),
+            url,
+            kind,
+            content_type: header(&request["headers"], "content-type"),
+            body: body_of(request),
+            is_redirected: params["redirectedRequestId"].is_string(),
         };
-        self.decide(paused, method, &url, kind == "Ping", body);
+        self.decide(paused, &outgoing);
     }
 
     /// A message that `sockets.js` keeps waiting.
@@ -170,87 +165,145 @@ impl State {
         let message: Value = parse_json(text(params, "payload")).unwrap_or_default();
         let context = params["executionContextId"].as_i64().unwrap_or(0);
         let paused = Paused::Socket { session: session.into(), context, id: message["id"].as_u64().unwrap_or(0) };
+        let body = text(&message, "body");
         match Url::parse(text(&message, "url")) {
-            Ok(url) if self.is_own_site(session, &url) && !is_heartbeat(text(&message, "body")) => {
-                self.decide(paused, "WS", &url, false, || text(&message, "body").into());
+            Ok(url) if !is_heartbeat(body) => {
+                let outgoing = Outgoing { method: "WS", url, kind: "WebSocket", content_type: "", body: body.into(), is_redirected: false };
+                self.decide(paused, &outgoing);
             }
             _ => self.proceed(&paused),
         }
     }
 
-    /// Where messages are not held, they are noted as they leave.
-    pub(super) fn socket_frame_sent(&mut self, session: &str, id: &str, message: &str) {
-        let url = self.gate.sockets.get(id).and_then(|url| Url::parse(url).ok());
-        if let Some(url) = url.filter(|url| self.is_own_site(session, url))
-            && !(self.gate.holds_sockets || is_heartbeat(message))
-            && self.is_write("WS", &url)
-        {
-            self.gate.sent.push((id.into(), Write { method: "WS".into(), url: url.into(), ..Write::default() }));
+    fn part_of(&mut self, outgoing: &Outgoing, fields: &Fields) -> Part {
+        let Outgoing { method, url, kind, .. } = outgoing;
+        let gate = &mut self.gate;
+        let is_read = matches!(*method, "GET" | "HEAD" | "OPTIONS")
+            || is_analytics(url)
+            || fields.operation() == Some(Operation::Query);
+        let was_write = gate.playback.as_ref().is_some_and(|playback| playback.knows_as_write(method, url));
+        let signs_in = (gate.cause == Cause::SignIn || gate.is_signing_in) && *kind != "Ping" && !was_write;
+        if signs_in && !is_read {
+            // The redirects and tokens that finish a sign-in are part of it.
+            gate.cause = Cause::None;
+            return Part::SignIn;
         }
+        let is_harmless = gate.reads_only || gate.harmless.iter().any(|pattern| pattern.matches(method, url));
+        if is_read || is_harmless || gate.cause == Cause::None { Part::Read } else { Part::Write }
     }
 
-    fn is_own_site(&self, session: &str, url: &Url) -> bool {
-        let tab = self.frames.tab_of(session).unwrap_or(0);
-        let own = self.frames.of_tab(tab).filter(|frame| frame.parent.is_none() || frame.session == session);
-        let origins = own.flat_map(|frame| frame.main.iter().map(|main| &main.origin).chain([&frame.url]));
-        origins.filter_map(|origin| Url::parse(origin).ok()).any(|origin| site_of(&origin) == site_of(url))
-    }
-
-    fn is_write(&self, method: &str, url: &Url) -> bool {
-        self.gate.cause != Cause::None && !self.gate.harmless.iter().any(|pattern| pattern.matches(method, url))
-    }
-
-    fn decide(&mut self, paused: Paused, method: &str, url: &Url, is_beacon: bool, body: impl FnOnce() -> String) {
-        if !self.is_write(method, url) {
+    fn decide(&mut self, paused: Paused, outgoing: &Outgoing) {
+        let Outgoing { method, url, kind, content_type, body, is_redirected } = outgoing;
+        let is_plain_read = *method == "GET" && self.gate.playback.is_none();
+        if is_plain_read || (*is_redirected && self.gate.playback.is_none()) {
             return self.proceed(&paused);
         }
-        if self.gate.cause == Cause::SignIn && !is_beacon {
-            // The redirects and tokens that finish a sign-in are part of it.
-            self.gate.cause = Cause::None;
+        let fields = Fields::of(url, content_type, body);
+        let part = self.part_of(outgoing, &fields);
+        if !is_redirected {
+            self.recorder.note_part(paused.network_id(), part);
+            self.recorder.paused(paused.network_id(), content_type, body);
+        }
+        if part == Part::SignIn {
+            self.gate.playback.iter_mut().for_each(Playback::sign_in);
             self.notice(Notice::SignIn);
             return self.proceed(&paused);
         }
-        let write = Write { method: method.into(), url: url.to_string(), ..Write::default() };
+        let operation = if let Some(Operation::Mutation(name)) = fields.operation() { Some(name) } else { None };
+        let carries = Carried::all(&self.ledger.entered, &fields);
+        let write = Write { method: (*method).into(), url: url.to_string(), operation, carries, ..Write::default() };
+        // Nobody waits for a beacon, and one that is not expected is only the page's own bookkeeping.
+        let is_beacon = *kind == "Ping";
+        if self.gate.playback.is_some() {
+            return match self.play_back(outgoing, part) {
+                Ok(None) => self.proceed(&paused),
+                Ok(Some(reply)) => {
+                    if part == Part::Write && !is_redirected {
+                        self.ledger.add(paused.network_id(), write);
+                    }
+                    self.fulfil(&paused, &reply);
+                }
+                Err(_) if is_beacon => self.refuse(&paused),
+                Err(cause) => self.stop(&paused, write, cause),
+            };
+        }
         match &self.gate.writes {
-            Writes::Hold => self.gate.held.push((paused, Write { body: Some(body()), held: true, ..write })),
-            Writes::Only(known) if !known.iter().any(|pattern| pattern.matches(method, url)) => {
-                self.refuse(&paused);
-                if !is_beacon {
-                    self.notice(Notice::WriteStopped {
-                        request: write.to_string(),
-                        cause: "this step made no such write in training".into(),
-                    });
+            _ if part == Part::Read => self.proceed(&paused),
+            Writes::Allow => self.send_write(&paused, write),
+            Writes::Hold => {
+                self.ledger.add(paused.network_id(), Write { body: Some(body.clone()), held: true, ..write });
+                self.gate.held.push(paused);
+            }
+            Writes::Only(known) => {
+                let like = known.iter().filter(|known| known.matches(&write));
+                let objections: Option<Vec<_>> = like.map(|known| known.objection(&self.ledger.entered, &fields)).collect();
+                match objections.map(|all| all.into_iter().next()) {
+                    None => self.send_write(&paused, write),
+                    Some(_) if is_beacon => self.refuse(&paused),
+                    Some(cause) => self.stop(&paused, write, cause.unwrap_or("certification saw no such write".into())),
                 }
             }
-            _ => self.send_write(&paused, write),
         }
+    }
+
+    /// The recorded reply; `None` for a read that goes to the site.
+    fn play_back(&mut self, outgoing: &Outgoing, part: Part) -> Result<Option<Entry>, String> {
+        let Some(playback) = &mut self.gate.playback else { return Ok(None) };
+        if outgoing.method == "WS" {
+            let unprovable = "a WebSocket message cannot be compared with the record of a run";
+            return if part == Part::Write { Err(unprovable.into()) } else { Ok(None) };
+        }
+        // The record has marks in the place of secrets.
+        let redacted = |text: &str| self.gate.secrets.redact(text);
+        let url = redacted(outgoing.url.as_str()).parse().unwrap_or_else(|_| outgoing.url.clone());
+        let fields = Fields::of(&url, outgoing.content_type, &redacted(&outgoing.body));
+        let entered = self.ledger.entered.values().map(String::as_str).collect();
+        let asked = Asked { method: outgoing.method, url: &url, fields: &fields, is_document: outgoing.kind == "Document", entered };
+        if part == Part::Write { playback.write(&asked).cloned().map(Some) } else { Ok(playback.read(&asked).cloned()) }
+    }
+
+    fn fulfil(&self, paused: &Paused, reply: &Entry) {
+        let Paused::Request { session, id, origin, .. } = paused else { return };
+        let is_text = matches!(reply.body, Some(Body::Text(_)));
+        let recorded = reply.headers.iter().map(|(name, value)| match name.as_str() {
+            // The record has the text as the browser decoded it.
+            "content-type" if is_text => (name.as_str(), format!("{}; charset=utf-8", value.split(';').next().unwrap_or_default())),
+            _ => (name.as_str(), value.clone()),
+        });
+        let permissions = [("access-control-allow-origin", origin.clone()), ("access-control-allow-credentials", "true".into())];
+        let headers: Vec<_> = recorded.chain(permissions).map(|(name, value)| json!({ "name": name, "value": value })).collect();
+        let body = reply.body.as_ref().map(Body::base64).unwrap_or_default();
+        let status = if reply.status == 0 { 204 } else { reply.status };
+        let params = json!({ "requestId": id, "responseCode": status, "responsePhrase": "Recorded", "responseHeaders": headers, "body": body });
+        drop(self.cdp.call_raw(session, "Fetch.fulfillRequest", params));
+    }
+
+    fn stop(&mut self, paused: &Paused, write: Write, cause: String) {
+        self.refuse(paused);
+        self.notice(Notice::WriteStopped { request: write.to_string(), cause: cause.clone() });
+        self.ledger.add("", Write { stopped: Some(cause), ..write });
     }
 
     fn send_write(&mut self, paused: &Paused, write: Write) {
         if let Some(Err(error)) = self.gate.journal.as_ref().map(|journal| journal(&write)) {
-            self.refuse(paused);
-            return self.notice(Notice::WriteStopped {
-                request: write.to_string(),
-                cause: format!("the write could not be journaled ({error})"),
-            });
+            return self.stop(paused, write, format!("the write could not be journaled ({error})"));
         }
-        let id = match paused {
-            Paused::Request { network_id, .. } => network_id.clone(),
-            Paused::Socket { .. } => String::new(),
-        };
-        self.gate.sent.push((id, write));
+        self.ledger.add(paused.network_id(), write);
         self.proceed(paused);
     }
 
     pub fn release(&mut self, release: Release) {
-        for (paused, write) in std::mem::take(&mut self.gate.held) {
-            match release {
-                Release::Allow => self.send_write(&paused, Write { body: None, held: false, ..write }),
-                Release::Harmless => {
-                    self.gate.harmless.push(RequestPattern { path: write.path(), method: write.method });
-                    self.proceed(&paused);
-                }
-                Release::Drop => self.refuse(&paused),
+        let held = std::mem::take(&mut self.gate.held);
+        if release == Release::Drop {
+            return held.iter().for_each(|paused| self.refuse(paused));
+        }
+        for (paused, write) in held.iter().zip(self.ledger.take_held(held.len())) {
+            if release == Release::Allow {
+                self.send_write(paused, Write { body: None, held: false, ..write });
+            } else {
+                self.gate.harmless.push(RequestPattern { path: write.path(), method: write.method });
+                self.recorder.note_part(paused.network_id(), Part::Read);
+                self.proceed(paused);
             }
         }
         if release == Release::Allow {

@@ -3,7 +3,9 @@
 mod downloads;
 pub(crate) mod frames;
 pub(crate) mod gate;
+mod ledger;
 pub(crate) mod network;
+mod recorder;
 pub(crate) mod tabs;
 
 use std::{
@@ -36,6 +38,8 @@ pub(crate) struct State {
     pub frames: frames::Frames,
     pub network: network::Network,
     pub gate: gate::Gate,
+    pub ledger: ledger::LiveLedger,
+    pub recorder: recorder::Recorder,
     pub downloads: Transfers,
     pub notices: Vec<Notice>,
     /// Rises whenever the page starts something that must be waited for.
@@ -77,6 +81,8 @@ impl Watch {
             frames: Default::default(),
             network: Default::default(),
             gate,
+            ledger: Default::default(),
+            recorder: Default::default(),
             downloads,
             notices: Vec::new(),
             activity: 0,
@@ -180,6 +186,14 @@ impl Listener for Watch {
             ("Page" | "Runtime", _) => state.frame_event(session, method, params),
             ("Network", _) => state.network_event(session, method, params),
             _ => claimed = false,
+        }
+        for (id, reply) in std::mem::take(&mut state.network.asked_bodies) {
+            let watch = self.clone();
+            tokio::spawn(async move {
+                let body = reply.await.ok();
+                watch.state().body_arrived(&id, body);
+                watch.changed.notify_waiters();
+            });
         }
         drop(state);
         if claimed {

@@ -1,13 +1,14 @@
 //! Requests: which of them a command must wait for, and which failed.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, VecDeque};
 
-use autobrowse_core::{outcome::Notice, text::clip};
+use autobrowse_core::{evidence::Exchange, outcome::Notice, text::clip, traffic::Body, writes::News};
+use chromiumoxide::cdp::browser_protocol::network::GetResponseBodyParams;
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Busy, State, after, frames::Phase};
-use crate::cdp::text;
+use crate::cdp::{Reply, header, text};
 
 /// For how long after an input or a new document the requests that start count as its effects.
 const EFFECT_WINDOW_MS: u64 = 4000;
@@ -16,6 +17,8 @@ const READ_AFTER_INPUT_LIMIT_MS: u64 = 5000;
 const READ_AFTER_LOAD_LIMIT_MS: u64 = 2000;
 /// A body that nobody reads never finishes, so silence after the headers ends the wait.
 const BODY_SILENCE_MS: u64 = 400;
+
+const MOST_LOGGED: usize = 500;
 
 struct Request {
     tab: u32,
@@ -41,6 +44,17 @@ pub(crate) struct Network {
     polled: HashSet<String>,
     /// Whether a request has ended since this was last taken.
     pub had_replies: bool,
+    /// Whether the browser keeps the bodies of replies, so that they can be asked for.
+    pub keeps_bodies: bool,
+    /// Bodies that were asked for, by their requests' ids, and that nothing awaits yet.
+    pub asked_bodies: Vec<(String, Reply)>,
+    pub bodies_under_way: usize,
+    /// The latest documents and data requests, by their ids.
+    log: VecDeque<(String, Exchange)>,
+    /// How many there have been in all.
+    pub logged: usize,
+    /// The longest pause that a site has asked for, in seconds.
+    pub retry_after: Option<u64>,
 }
 
 /// The address without the timestamps that defeat caches.
@@ -69,7 +83,10 @@ impl Network {
     }
 
     pub(super) fn document_replaced(&mut self, frame: &str, loader: &str, is_page: bool) {
-        self.requests.retain(|_, request| request.frame != frame || request.loader == loader);
+        let left = self.requests.extract_if(|_, request| request.frame == frame && request.loader != loader);
+        for id in left.map(|(id, _)| id).collect::<Vec<_>>() {
+            self.logged_mut(&id).into_iter().for_each(|exchange| exchange.has_ended = true);
+        }
         if is_page {
             self.polled.clear();
             self.open_window();
@@ -89,8 +106,22 @@ impl Network {
         self.requests.values().any(|request| request.tab == tab && request.limit.is_some() && !request.answered)
     }
 
-    pub fn is_unanswered(&self, method: &str, url: &str) -> bool {
-        self.requests.values().any(|request| !request.answered && request.method == method && request.url == url)
+    /// The requests since `logged` had this value.
+    pub fn since(&self, mark: usize) -> Vec<Exchange> {
+        let skipped = self.log.len().saturating_sub(self.logged - mark);
+        self.log.iter().skip(skipped).map(|(_, exchange)| exchange.clone()).collect()
+    }
+
+    fn logged_mut(&mut self, id: &str) -> Option<&mut Exchange> {
+        self.log.iter_mut().rev().find(|(other, _)| other == id).map(|(_, exchange)| exchange)
+    }
+
+    fn add_to_log(&mut self, id: &str, exchange: Exchange) {
+        if self.log.len() == MOST_LOGGED {
+            self.log.pop_front();
+        }
+        self.log.push_back((id.into(), exchange));
+        self.logged += 1;
     }
 
     pub(super) fn busy(&self, tab: u32) -> impl Iterator<Item = Busy> {
@@ -133,22 +164,28 @@ impl State {
                     request.silence = Some(after(BODY_SILENCE_MS));
                 }
             }
-            "Network.loadingFinished" | "Network.loadingFailed" => self.request_ended(id, params),
-            "Network.webSocketCreated" => self.gate.socket_opened(id, text(params, "url")),
-            "Network.webSocketFrameSent" => {
-                self.socket_frame_sent(session, id, text(&params["response"], "payloadData"))
-            }
+            "Network.loadingFinished" | "Network.loadingFailed" => self.request_ended(session, id, params),
+            "Network.requestWillBeSentExtraInfo" => self.ledger.went_out(id),
+            "Network.responseReceivedExtraInfo" => self.ledger.came_back(id),
             _ => {}
         }
     }
 
     fn request_started(&mut self, session: &str, id: &str, params: &Value) {
-        if let Some(status) = params["redirectResponse"]["status"].as_u64() {
-            self.gate.answered(id, status as u16);
+        if params["redirectResponse"].is_object() {
+            self.note_reply(id, &params["redirectResponse"]);
+            self.network.logged_mut(id).into_iter().for_each(|exchange| exchange.has_ended = true);
         }
         let (kind, frame, request) = (text(params, "type"), text(params, "frameId"), &params["request"]);
         let (method, url) = (text(request, "method"), text(request, "url"));
         let Some(tab) = self.frames.tab_of(session) else { return };
+        if matches!(kind, "Document" | "XHR" | "Fetch" | "Ping") && url.starts_with("http") && method != "OPTIONS" {
+            self.recorder.started(id, kind, request);
+        }
+        if matches!(kind, "Document" | "XHR" | "Fetch") && url.starts_with("http") {
+            let is_document = kind == "Document";
+            self.network.add_to_log(id, Exchange { method: method.into(), url: url.into(), is_document, ..Exchange::default() });
+        }
         if !matches!(kind, "Document" | "XHR" | "Fetch" | "Script") || !url.starts_with("http") {
             return;
         }
@@ -173,9 +210,23 @@ impl State {
         self.network.requests.insert(id.into(), request);
     }
 
-    fn response_received(&mut self, id: &str, response: &Value) {
+    /// Notes a reply, or a redirect, and returns its status.
+    fn note_reply(&mut self, id: &str, response: &Value) -> u16 {
         let status = response["status"].as_u64().unwrap_or(0) as u16;
-        self.gate.answered(id, status);
+        self.ledger.learn(id, News::Answered(status));
+        self.recorder.answered(id, response);
+        self.network.logged_mut(id).into_iter().for_each(|exchange| exchange.status = Some(status));
+        if matches!(status, 429 | 503) {
+            let asked = header(&response["headers"], "retry-after");
+            let until = || Some((chrono::DateTime::parse_from_rfc2822(asked).ok()?.to_utc() - chrono::Utc::now()).num_seconds());
+            let seconds = asked.trim().parse().ok().or_else(|| u64::try_from(until()?).ok());
+            self.network.retry_after = self.network.retry_after.max(seconds);
+        }
+        status
+    }
+
+    fn response_received(&mut self, id: &str, response: &Value) {
+        let status = self.note_reply(id, response);
         let Some(request) = self.network.requests.get_mut(id) else { return };
         request.answered = true;
         request.silence = Some(after(BODY_SILENCE_MS));
@@ -183,13 +234,7 @@ impl State {
         if request.is_document || text(response, "mimeType") == "text/event-stream" {
             request.limit = None;
         }
-        let is_attachment = |(name, value): (&String, &Value)| {
-            name.eq_ignore_ascii_case("content-disposition")
-                && value.as_str().is_some_and(|value| value.starts_with("attachment"))
-        };
-        if request.is_document
-            && response["headers"].as_object().is_some_and(|headers| headers.iter().any(is_attachment))
-        {
+        if request.is_document && header(&response["headers"], "content-disposition").starts_with("attachment") {
             self.downloads.expect();
         }
         if status >= 400 {
@@ -203,15 +248,40 @@ impl State {
         }
     }
 
-    fn request_ended(&mut self, id: &str, params: &Value) {
+    pub(super) fn body_arrived(&mut self, id: &str, reply: Option<Value>) {
+        self.network.bodies_under_way -= 1;
+        let Some(reply) = reply else { return };
+        let content = text(&reply, "body");
+        let is_mutation = self.ledger.get(id).is_some_and(|write| write.operation.is_some());
+        if let Some(json) = is_mutation.then(|| serde_json::from_str::<Value>(content).ok()).flatten()
+            && let Some(error) = json["errors"].get(0).or(json[0]["errors"].get(0))
+        {
+            self.ledger.learn(id, News::Errors(clip(&self.gate.secrets.redact(text(error, "message")), 300).into()));
+        }
+        let body = if reply["base64Encoded"] == true { Body::Base64 } else { Body::Text };
+        self.recorder.keep_body(id, body(content.into()));
+    }
+
+    fn request_ended(&mut self, session: &str, id: &str, params: &Value) {
+        let cause = text(params, "errorText");
+        let has_failed = !matches!(cause, "" | "net::ERR_ABORTED" | "net::ERR_HTTP_RESPONSE_CODE_FAILURE");
+        if !cause.is_empty() {
+            self.ledger.learn(id, News::Dropped);
+        } else if self.network.keeps_bodies && (self.recorder.has(id) || self.ledger.get(id).is_some()) {
+            self.network.bodies_under_way += 1;
+            let reply = self.cdp.call(session, GetResponseBodyParams::new(id.to_owned()));
+            self.network.asked_bodies.push((id.into(), reply));
+        }
+        if let Some(exchange) = self.network.logged_mut(id) {
+            (exchange.has_ended, exchange.failure) = (true, has_failed.then(|| explain(cause)));
+        }
         let Some(request) = self.network.requests.remove(id) else { return };
         self.network.had_replies |= request.limit.is_some();
-        let cause = text(params, "errorText");
         let is_replaced = self.network.requests.values().any(|other| other.is_document && other.frame == request.frame);
         if request.is_document && cause == "net::ERR_ABORTED" && !is_replaced {
             self.frames.set_phase(&request.frame, Phase::Idle);
         }
-        if !matches!(cause, "" | "net::ERR_ABORTED" | "net::ERR_HTTP_RESPONSE_CODE_FAILURE") {
+        if has_failed {
             let Request { method, url, is_page, .. } = request;
             self.notice(Notice::RequestFailed { method, url, cause: explain(cause), page: is_page });
         }

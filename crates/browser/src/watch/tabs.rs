@@ -2,7 +2,7 @@
 
 use std::sync::Weak;
 
-use autobrowse_core::outcome::Notice;
+use autobrowse_core::{outcome::Notice, traffic::{MAX_BODY_BYTES, MAX_TRAFFIC_BYTES}};
 use chromiumoxide::cdp::{
     browser_protocol::{emulation, fetch, network, page},
     js_protocol::runtime,
@@ -45,6 +45,8 @@ pub(crate) struct Tabs {
     pub viewport: Option<(u32, u32)>,
     /// Runs in each new document after the page script.
     pub extra_script: String,
+    /// A tab that a page opens does not become the current one.
+    pub ignores_popups: bool,
     opened: u32,
     /// A page asked for a window that has not appeared yet.
     expected_until: Option<Instant>,
@@ -108,10 +110,11 @@ impl State {
             dialog: None,
             crashed: false,
         });
-        self.tabs.current = Some(number);
+        let is_followed = opener.is_none() || !self.tabs.ignores_popups;
+        self.tabs.current = if is_followed { Some(number) } else { self.tabs.current };
         self.frames.adopt(target, number, session, None);
         self.activity += 1;
-        if self.tabs.expected_until.take().is_some() || opener.is_some() {
+        if (self.tabs.expected_until.take().is_some() || opener.is_some()) && is_followed {
             self.frames.set_phase(target, Phase::Requested);
             self.notice(Notice::TabOpened { tab: number });
         }
@@ -139,8 +142,9 @@ impl State {
         cdp.send(session, fetch::EnableParams { patterns: Some(gate::patterns()), handle_auth_requests: None });
         cdp.send(session, page::EnableParams::default());
         cdp.send(session, runtime::EnableParams::default());
-        // Bodies are never read back, so the browser need not keep them.
-        let (max_total_buffer_size, max_resource_buffer_size) = (Some(1), Some(1));
+        // Where bodies are never read back, the browser need not keep them.
+        let kept = |bytes: usize| Some(if self.network.keeps_bodies { bytes as i64 } else { 1 });
+        let (max_total_buffer_size, max_resource_buffer_size) = (kept(MAX_TRAFFIC_BYTES), kept(MAX_BODY_BYTES));
         cdp.send(
             session,
             network::EnableParams { max_total_buffer_size, max_resource_buffer_size, ..Default::default() },

@@ -1,0 +1,81 @@
+//! Keeps a session's [`Ledger`] current, from the events of the network.
+
+use std::collections::HashSet;
+
+use autobrowse_core::writes::{Ledger, News, Write};
+use indexmap::IndexMap;
+
+#[derive(Default)]
+pub(crate) struct LiveLedger {
+    /// Each write with its request's id.
+    writes: Vec<(String, Write)>,
+    /// How many of them an outcome has listed.
+    reported: usize,
+    /// Requests that are on the wire. One that goes there again before any reply was resent by the browser.
+    on_the_wire: HashSet<String>,
+    /// The latest text that was entered in each control.
+    pub entered: IndexMap<String, String>,
+    /// How many writes there were when a text was last entered.
+    writes_at_entry: usize,
+}
+
+impl LiveLedger {
+    pub fn add(&mut self, id: &str, write: Write) {
+        self.writes.push((id.into(), write));
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Write> {
+        self.writes.iter().rev().find(|(other, _)| other == id).map(|(_, write)| write)
+    }
+
+    pub fn learn(&mut self, id: &str, news: News) {
+        if let Some((_, write)) = self.writes.iter_mut().rev().find(|(other, write)| other == id && write.has_left()) {
+            write.learn(news);
+        }
+    }
+
+    pub fn went_out(&mut self, id: &str) {
+        if self.get(id).is_some() && !self.on_the_wire.insert(id.into()) {
+            self.learn(id, News::Resent);
+        }
+    }
+
+    pub fn came_back(&mut self, id: &str) {
+        self.on_the_wire.remove(id);
+    }
+
+    pub fn enter(&mut self, control: String, value: String) {
+        self.entered.insert(control, value);
+        self.writes_at_entry = self.writes.len();
+    }
+
+    /// Entered values outlive their page, as in a wizard, but not the write that took them.
+    pub fn page_replaced(&mut self) {
+        if self.writes.len() > self.writes_at_entry {
+            self.entered.clear();
+        }
+    }
+
+    /// Takes back the last writes, which are held.
+    pub fn take_held(&mut self, count: usize) -> Vec<Write> {
+        let first = self.writes.len().saturating_sub(count);
+        self.reported = self.reported.min(first);
+        self.writes.drain(first..).map(|(_, write)| write).collect()
+    }
+
+    /// The writes since this was last asked. The last `held` of them are listed until they are decided.
+    pub fn take_new(&mut self, held: usize) -> Vec<Write> {
+        let new = self.writes[self.reported..].iter().map(|(_, write)| write.clone()).collect();
+        self.reported = self.writes.len().saturating_sub(held);
+        new
+    }
+
+    /// The id of the newest write that no outcome has listed.
+    pub fn newest_unreported(&self) -> Option<&(String, Write)> {
+        self.writes[self.reported..].last()
+    }
+
+    pub fn ledger(&self) -> Ledger {
+        Ledger(self.writes.iter().map(|(_, write)| write.clone()).collect())
+    }
+}
