@@ -8,6 +8,7 @@ mod controls;
 mod daemon;
 mod everyday;
 mod fleet;
+mod format1;
 mod guards;
 mod imports;
 mod pages;
