@@ -1,33 +1,26 @@
-//! `skill.json`: the steps that replay a task with no model.
+//! A format 1 `skill.json`. Certificates name it by the hash of what these types write, so their layout is fixed.
 //!
 //! Texts are templates. `{{name}}` is an input or an earlier read; in a pattern, `{{*}}` is any text within a cell,
 //! `{{#}}` any number, and `{{?}}` is the value to read.
 
-use indexmap::IndexMap;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use crate::{
-    policy::{DomainPolicy, Harmless, HostPattern, RequestPattern},
+use autobrowse_core::{
+    policy::{Harmless, HostPattern, RequestPattern},
+    skill::Parameter,
     task::Check,
     text::digest,
 };
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// The name of a task's skill, in the form that agents require: lower case, with single hyphens.
-pub fn folder_name(task: &str) -> String {
-    let name: String = crate::inputs::identifier(task).replace('_', "-").chars().take(64).collect();
-    if name.is_empty() { "skill".into() } else { name.trim_end_matches('-').into() }
-}
-
 /// A browser task that replays with no model.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Skill {
+pub(super) struct Skill {
     /// Of the file format.
     pub version: u32,
     pub name: String,
@@ -37,14 +30,11 @@ pub struct Skill {
     pub inputs: IndexMap<String, Parameter>,
     /// The hosts whose pages it may visit.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(with = "Option<Vec<String>>")]
     pub domains: Option<Vec<HostPattern>>,
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(with = "Vec<String>")]
     pub blocked_domains: Vec<HostPattern>,
     /// Requests, and targets that cause requests, which are no writes.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(with = "Vec<String>")]
     pub harmless: Vec<Harmless>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub profile: Option<String>,
@@ -69,31 +59,8 @@ pub struct Skill {
     pub shape: Value,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Parameter {
-    /// It may be left out or empty.
-    #[serde(skip_serializing_if = "is_default")]
-    pub optional: bool,
-    /// It names a file to upload.
-    #[serde(skip_serializing_if = "is_default")]
-    pub file: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub secret: Option<SecretParameter>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct SecretParameter {
-    /// The variable that holds it when it is not given as an input.
-    pub env: String,
-    /// The hosts whose fields may receive it.
-    #[schemars(with = "Vec<String>")]
-    pub domains: Vec<HostPattern>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Step {
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Step {
     #[serde(flatten)]
     pub action: Action,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -106,22 +73,15 @@ pub struct Step {
     pub then: Condition,
     /// The writes that it sends, such as `POST /orders`. Any other is stopped.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[schemars(with = "Vec<String>")]
     pub writes: Vec<RequestPattern>,
     /// It is skipped when already signed in.
     #[serde(default, skip_serializing_if = "is_default")]
     pub sign_in: bool,
 }
 
-impl From<Action> for Step {
-    fn from(action: Action) -> Self {
-        Self { action, target: None, when: None, then: Condition::default(), writes: Vec::new(), sign_in: false }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "snake_case")]
-pub enum Action {
+pub(super) enum Action {
     Open {
         url: String,
     },
@@ -187,9 +147,9 @@ pub enum Action {
     },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Listing {
+pub(super) struct Listing {
     pub into: String,
     pub rows: String,
     pub fields: IndexMap<String, String>,
@@ -210,9 +170,9 @@ pub struct Listing {
 }
 
 /// How a step finds its element.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Aim {
+pub(super) struct Aim {
     #[serde(skip_serializing_if = "is_default")]
     pub role: String,
     #[serde(skip_serializing_if = "is_default")]
@@ -236,9 +196,9 @@ pub struct Aim {
     pub others: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum When {
+pub(super) enum When {
     /// The step's own target is on the page.
     TargetShown,
     /// The page shows a line that matches this pattern.
@@ -250,9 +210,9 @@ pub enum When {
 }
 
 /// All that is set must hold.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Condition {
+pub(super) struct Condition {
     /// A path, in which `*` is any segment, and any query values.
     #[serde(skip_serializing_if = "is_default")]
     pub url: Option<String>,
@@ -270,9 +230,9 @@ pub struct Condition {
 }
 
 /// Where a value stands on a page.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Place {
+pub(super) struct Place {
     /// A pattern over the page's lines, with one `{{?}}`.
     #[serde(skip_serializing_if = "is_default")]
     pub pattern: Option<String>,
@@ -287,9 +247,9 @@ pub struct Place {
     pub header: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Binding {
+pub(super) enum Binding {
     /// Prose that no page holds, or a field that training never saw.
     #[default]
     Null,
@@ -320,22 +280,6 @@ impl Skill {
         digest([serde_json::to_vec(self).unwrap_or_default()])
     }
 
-    /// It stays on the domains that it was trained on.
-    pub fn policy(&self) -> DomainPolicy {
-        DomainPolicy::of_run(self.domains.clone(), self.blocked_domains.clone())
-    }
-
-    pub fn writes(&self) -> bool {
-        self.steps.iter().any(|step| !step.writes.is_empty())
-    }
-
-    /// The names of the skills that it calls.
-    pub fn calls(&self) -> impl Iterator<Item = &str> {
-        self.steps
-            .iter()
-            .filter_map(|step| if let Action::Skill { name, .. } = &step.action { Some(name.as_str()) } else { None })
-    }
-
     /// The address at which it starts, as a template.
     pub fn start(&self) -> Option<&str> {
         self.steps.iter().find_map(|step| match &step.action {
@@ -343,44 +287,16 @@ impl Skill {
             _ => None,
         })
     }
-
-    pub fn json_schema() -> Value {
-        schemars::schema_for!(Self).to_value()
-    }
 }
 
-impl std::fmt::Display for Aim {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match (&self.row, self.locators.first()) {
-            (_, Some(locator)) if self.name.is_empty() => f.write_str(locator),
-            (Some(row), _) => write!(f, "{} \"{}\" in the row of \"{row}\"", self.role, self.name),
-            _ => write!(f, "{} \"{}\"", self.role, self.name),
-        }
+impl Step {
+    /// Whether it does more than read or end the skill.
+    pub fn acts(&self) -> bool {
+        !matches!(self.action, Action::Read { .. } | Action::Extract(_) | Action::Finish { .. })
     }
-}
 
-impl std::fmt::Display for Step {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let target = self.target.as_ref().map_or("the page".into(), Aim::to_string);
-        match &self.action {
-            Action::Open { url } => write!(f, "open {url}"),
-            Action::Click => write!(f, "click {target}"),
-            Action::DoubleClick => write!(f, "double-click {target}"),
-            Action::Hover => write!(f, "hover over {target}"),
-            Action::Check { checked } => write!(f, "{} {target}", if *checked { "check" } else { "uncheck" }),
-            Action::Fill { text, .. } => write!(f, "fill {target} with {text}"),
-            Action::FillSecret { name, .. } => write!(f, "fill {target} with the secret {name}"),
-            Action::Type { text } => write!(f, "type {text}"),
-            Action::Select { options } => write!(f, "select {} in {target}", options.join(", ")),
-            Action::Upload { files } => write!(f, "upload {} to {target}", files.join(", ")),
-            Action::Drag { to } => write!(f, "drag {target} to {to}"),
-            Action::Scroll { .. } => write!(f, "scroll {target}"),
-            Action::Dialog { accept, .. } => write!(f, "{} the dialog", if *accept { "accept" } else { "dismiss" }),
-            Action::Command { command } => f.write_str(command),
-            Action::Extract(listing) => write!(f, "extract {}", listing.rows),
-            Action::Read { into, .. } => write!(f, "read {into}"),
-            Action::Skill { name, .. } => write!(f, "run the skill {name}"),
-            Action::Finish { .. } => f.write_str("finish early"),
-        }
+    /// What a sign-in sends is no write.
+    pub fn is_write(&self) -> bool {
+        !self.writes.is_empty() && !self.sign_in
     }
 }
