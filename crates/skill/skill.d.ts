@@ -46,6 +46,8 @@ export type Target = string | {
   name?: string | RegExp;
   label?: string;
   text?: string | RegExp;
+  /** As `text=…` in a command: the whole text or, where no element has that, whole words of one. */
+  words?: string;
   css?: string;
   xpath?: string;
   /** Inside the table row or list item that has exactly this cell or link. Alone, it is that row. */
@@ -113,8 +115,11 @@ export interface Page {
   type(text: string, options?: Act): Promise<void>;
   press(key: string, options?: Act): Promise<void>;
   drag(from: Target, to: Target, options?: Act): Promise<void>;
-  /** Answers the dialog that the last action opened, and returns its text. That action's `then` is awaited now. */
-  dialog(accept: boolean, text?: string, options?: Act): Promise<string>;
+  /**
+   * Answers the dialog that the last action opened, and returns its text. That action's `then` is awaited now. With
+   * `asks`, a dialog that lacks those words ends the run unanswered.
+   */
+  dialog(accept: boolean, text?: string, options?: Act & { asks?: string | RegExp }): Promise<string>;
   /** Clicks, and waits for the file. */
   download(target: Target, options?: Act): Promise<{ name: string; path: string; text(): Promise<string> }>;
   /** A browse command that has no method here: `scroll down`, `forward`, `tab switch 1`, `viewport 400 800`. */

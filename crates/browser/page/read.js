@@ -143,3 +143,8 @@ function refusalOf(address) {
   const isBack = [...document.forms].some((form) => URL.parse(form.getAttribute("action") ?? "", document.baseURI)?.pathname === path && isShown(form));
   return isBack ? errorMessages() : [];
 }
+
+/** @param {Query} query */
+function hasRows(query) {
+  return rowsMatching(query).length > 0;
+}

@@ -173,7 +173,7 @@ pub enum CommandError {
 
 impl CommandError {
     /// Says what the obstacle was about.
-    pub(crate) fn about(self, subject: &(impl ToString + ?Sized)) -> Self {
+    pub fn about(self, subject: &(impl ToString + ?Sized)) -> Self {
         match self {
             Self::Obstacle { obstacle, .. } => Self::Obstacle { subject: subject.to_string(), obstacle },
             other => other,

@@ -28,4 +28,4 @@ pub use world::SCRIPT as PAGE_SCRIPT;
 pub use patience::Patience;
 pub use provide::{Browsers, Cloud, CloudKind, CloudProfile, Launch, Provider, find_executable, obtain_executable};
 pub use session::{Downloads, Options, Session};
-pub use watch::gate::{Release, Writes};
+pub use watch::gate::{Journal, Release, Writes};

@@ -62,6 +62,19 @@ impl Session {
         Ok(self.in_each::<String>("visibleText", json!([within])).await?.join("\n"))
     }
 
+    /// The text of the page's main content, on one line.
+    pub async fn main_text(&mut self) -> String {
+        let main = self.visible_text(Some(&Target::css("main, [role=main]"))).await.unwrap_or_default();
+        let text = if main.trim().is_empty() { self.visible_text(None).await.unwrap_or_default() } else { main };
+        autobrowse_core::text::one_line(&text)
+    }
+
+    /// Whether `extract` would find any row.
+    pub async fn has_rows(&mut self, rows: &Target) -> Result<bool> {
+        let found = self.in_each::<bool>("hasRows", json!([rows])).await;
+        Ok(found.map_err(|error| error.about(rows))?.contains(&true))
+    }
+
     /// The distinct values that stand between a label's words.
     pub async fn values_at(&mut self, label: &Label) -> Result<Vec<String>> {
         self.listed_by("valuesAt", json!([label])).await

@@ -133,6 +133,7 @@ impl Session {
         let has_mutations = matches!(&options.writes, Writes::Only(known) if known.iter().any(|write| write.operation.is_some()));
         watch.state().network.keeps_bodies = options.records || has_mutations;
         watch.state().recorder.is_on = options.records;
+        watch.start_journal();
         cdp.listen(ROOT, Arc::downgrade(&watch) as _);
         if let Some(storage) = &options.storage {
             storage.restore_cookies(cdp, context.as_deref()).await?;
@@ -192,6 +193,16 @@ impl Session {
     /// While this is set, a tab that a page opens does not become the current one.
     pub fn set_ignoring_popups(&mut self, ignores: bool) {
         self.watch.state().tabs.ignores_popups = ignores;
+    }
+
+    /// While this is set, a write is dropped as if it had not been made. It is for input that must change nothing.
+    pub fn set_dropping_writes(&mut self, drops: bool) {
+        self.watch.state().gate.drops_writes = drops;
+    }
+
+    /// Whether the session started from saved sign-ins, or in a browser that has its user's.
+    pub fn has_profile(&self) -> bool {
+        self.options.storage.is_some() || self.options.cloud_profile.is_some() || matches!(self.browser.place, Place::Connected { .. })
     }
 
     /// Replies are read a moment after they have arrived.
@@ -288,7 +299,7 @@ impl Session {
             state.release(Release::Drop);
             // What a page sends as it unloads is refused too.
             if state.gate.writes == Writes::Hold {
-                state.gate.writes = Writes::Only(Vec::new());
+                state.gate.drops_writes = true;
             }
             match &state.context {
                 Some(context) => vec![self.cdp().call(ROOT, DisposeBrowserContextParams::new(context.clone()))],

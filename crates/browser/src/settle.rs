@@ -167,6 +167,18 @@ impl Session {
         self.watch.idle().await;
     }
 
+    /// Waits until the page has dealt with replies that came after a command had ended.
+    pub async fn rest(&mut self) -> Result<()> {
+        self.watch.state().network.had_replies = true;
+        self.await_effects();
+        self.bounded(async |session| session.settle().await).await
+    }
+
+    /// Whether the tab has left one page, and has not read the next yet.
+    pub fn is_between_pages(&self) -> bool {
+                is_fetching(&self.watch.state())
+    }
+
     /// Whether the page is loading, or waiting for a reply that a command caused.
     pub fn is_busy(&self) -> bool {
         let state = self.watch.state();

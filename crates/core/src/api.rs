@@ -77,7 +77,8 @@ pub enum Action {
     Drag { from: Target, to: Box<Target> },
     Type { text: String },
     Press { key: String },
-    Dialog { accept: bool, text: Option<String> },
+    /// `asks`: the dialog is left unanswered unless its text has these words.
+    Dialog { accept: bool, text: Option<String>, asks: Option<Words> },
     /// A browse command, such as `back` or `tab switch 1`.
     Command { line: String },
 }

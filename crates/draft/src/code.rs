@@ -50,8 +50,15 @@ impl Text {
 
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let pieces: Vec<_> = self.0.iter().filter(|piece| **piece != Piece::Fixed(String::new())).collect();
-        let written = |piece: &&Piece| match piece {
+        // Neighbours are joined first: `$` and `{` are harmless apart, and code together.
+        let mut pieces: Vec<Piece> = Vec::new();
+        for piece in self.0.iter().filter(|piece| **piece != Piece::Fixed(String::new())) {
+            match (pieces.last_mut(), piece) {
+                (Some(Piece::Fixed(before)), Piece::Fixed(text)) => before.push_str(text),
+                _ => pieces.push(piece.clone()),
+            }
+        }
+        let written = |piece: &Piece| match piece {
             Piece::Fixed(text) if self.is_constant() => text.clone(),
             Piece::Fixed(text) => {
                 text.replace('\\', r"\\").replace('`', r"\`").replace("${", r"\${").replace('\n', r"\n").replace('\r', r"\r")
@@ -59,7 +66,7 @@ impl fmt::Display for Text {
             Piece::Code(code) => format!("${{{code}}}"),
         };
         let whole: String = pieces.iter().map(written).collect();
-        match pieces[..] {
+        match &pieces[..] {
             [Piece::Code(code)] => f.write_str(code),
             _ if self.is_constant() => f.write_str(&string(&whole)),
             _ => write!(f, "`{whole}`"),

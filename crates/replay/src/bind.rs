@@ -6,9 +6,9 @@ use autobrowse_core::{
     inputs::{BadDate, Inputs, Moment, key},
     secret::{Secret, Secrets},
     skill::Skill,
+    values::Values,
 };
 
-use crate::Values;
 
 /// A skill's inputs, checked and sorted into plain values, secrets and files.
 #[derive(Clone, Debug)]
@@ -74,4 +74,14 @@ impl Bound {
         }
         Ok(Self { values: Values { inputs, moment, playground: None }, secrets: Secrets::new(secrets), files })
     }
+}
+
+/// The inputs of a skill that another calls. They name no files of their own, and its secrets are the session's.
+pub fn plain_inputs(skill: &Skill, given: &Inputs) -> Result<Inputs, InputError> {
+    Bound::check_names(skill, given.names().into_iter())?;
+    let value = |(name, parameter): (&String, &autobrowse_core::skill::Parameter)| match given.get(name).unwrap_or_default() {
+        value if value.trim().is_empty() && !parameter.optional => Err(InputError::Missing(name.clone())),
+        value => Ok((name.clone(), value.to_owned())),
+    };
+    skill.inputs.iter().filter(|(_, parameter)| parameter.secret.is_none()).map(value).collect()
 }

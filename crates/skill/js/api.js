@@ -24,7 +24,7 @@ export function createContext(host) {
    */
   const plain = (value, key = "") => {
     if (value instanceof RegExp) return { pattern: value.source, flags: value.flags.replace(/[gy]/g, "") };
-    if (/^(role|name|label|text|css|xpath|row|column|url|after|before)$/.test(key)) return text(value, `\`${key}\``);
+    if (/^(role|name|label|text|words|css|xpath|row|column|url|after|before)$/.test(key)) return text(value, `\`${key}\``);
     if (/^(shown|gone|within|nth)$/.test(key) && (value === undefined || value === null)) throw new TypeError(`\`${key}\` is ${value}`);
     if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
     return Object.fromEntries(Object.entries(value).map(([name, part]) => [name, plain(part, name)]));
@@ -55,7 +55,7 @@ export function createContext(host) {
     type: (value, options) => act({ do: "type", text: text(value, "what is typed") }, options),
     press: (key, options) => act({ do: "press", key }, options),
     drag: (from, to, options) => act({ do: "drag", from: plain(from), to: plain(to) }, options),
-    dialog: (accept, answer, options) => act({ do: "dialog", accept, text: answer }, options),
+    dialog: (accept, answer, { asks, ...options } = {}) => act({ do: "dialog", accept, text: answer, asks: plain(asks) }, options),
     command: (line, options) => act({ do: "command", line }, options),
     async download(target, options) {
       const file = await act({ do: "download", target: plain(target) }, options);

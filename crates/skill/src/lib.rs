@@ -70,6 +70,14 @@ pub enum CallError {
     Fatal(String),
 }
 
+impl CallError {
+    pub fn reason(&self) -> &str {
+        match self {
+            Self::Failed(reason) | Self::Fatal(reason) => reason,
+        }
+    }
+}
+
 /// Why a program gave no answer.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}{message}", line.map(|line| format!("line {line}: ")).unwrap_or_default())]

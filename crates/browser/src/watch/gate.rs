@@ -23,10 +23,12 @@ use chromiumoxide::cdp::{
     },
     js_protocol::runtime::{EvaluateParams, ExecutionContextId},
 };
+use futures::future::BoxFuture;
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 use url::Url;
 
-use super::State;
+use super::{State, Watch};
 use crate::cdp::{ROOT, header, parse_json, text};
 
 /// What becomes of a write.
@@ -50,8 +52,8 @@ pub enum Release {
     Drop,
 }
 
-/// Called before a write is sent. If it fails, the write is not sent.
-pub(crate) type Journal = Arc<dyn Fn(&Write) -> std::io::Result<()> + Send + Sync>;
+/// Makes a lasting note of a write, which waits for that. If it fails, the write is not sent.
+pub type Journal = Arc<dyn Fn(Write) -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 /// What the latest input makes of the requests that follow it.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -75,6 +77,9 @@ pub(crate) struct Gate {
     pub is_signing_in: bool,
     pub secrets: Secrets,
     pub journal: Option<Journal>,
+    /// Writes that wait for the journal, in order, each with its place in the ledger.
+    pub to_journal: Option<mpsc::UnboundedSender<(Paused, usize, Write)>>,
+    pub drops_writes: bool,
     pub holds_sockets: bool,
     pub cause: Cause,
     /// The record that answers in the site's place.
@@ -125,6 +130,32 @@ impl Paused {
             Self::Request { network_id, .. } => network_id,
             Self::Socket { .. } => "",
         }
+    }
+}
+
+impl Watch {
+    /// Starts the task that lets each write go once the journal has it.
+    pub fn start_journal(self: &Arc<Self>) {
+        let (queue, mut waiting) = mpsc::unbounded_channel();
+        self.state().gate.to_journal = Some(queue);
+        let watch = Arc::downgrade(self);
+        tokio::spawn(async move {
+            while let Some((paused, place, write)) = waiting.recv().await {
+                let journal = watch.upgrade()?.state().gate.journal.clone()?;
+                let noted = journal(write.clone()).await;
+                let watch = watch.upgrade()?;
+                let mut state = watch.state();
+                match noted {
+                    Ok(()) => state.proceed(&paused),
+                    Err(cause) => {
+                        state.refuse(&paused);
+                        state.notice(Notice::WriteStopped { request: write.to_string(), cause: cause.clone() });
+                        state.ledger.stop(place, cause);
+                    }
+                }
+            }
+            Some(())
+        });
     }
 }
 
@@ -214,6 +245,9 @@ impl State {
         let write = Write { method: (*method).into(), url: url.to_string(), operation, carries, ..Write::default() };
         // Nobody waits for a beacon, and one that is not expected is only the page's own bookkeeping.
         let is_beacon = *kind == "Ping";
+        if part == Part::Write && self.gate.drops_writes {
+ return self.refuse(&paused);
+}
         if self.gate.playback.is_some() {
             return match self.play_back(outgoing, part) {
                 Ok(None) => self.proceed(&paused),
@@ -229,7 +263,7 @@ impl State {
         }
         match &self.gate.writes {
             _ if part == Part::Read => self.proceed(&paused),
-            Writes::Allow => self.send_write(&paused, write),
+            Writes::Allow => self.send_write(paused, write),
             Writes::Hold => {
                 self.ledger.add(paused.network_id(), Write { body: Some(body.clone()), held: true, ..write });
                 self.gate.held.push(paused);
@@ -238,7 +272,7 @@ impl State {
                 let like = known.iter().filter(|known| known.matches(&write));
                 let objections: Option<Vec<_>> = like.map(|known| known.objection(&self.ledger.entered, &fields)).collect();
                 match objections.map(|all| all.into_iter().next()) {
-                    None => self.send_write(&paused, write),
+                    None => self.send_write(paused, write),
                     Some(_) if is_beacon => self.refuse(&paused),
                     Some(cause) => self.stop(&paused, write, cause.unwrap_or("certification saw no such write".into())),
                 }
@@ -284,12 +318,12 @@ impl State {
         self.ledger.add("", Write { stopped: Some(cause), ..write });
     }
 
-    fn send_write(&mut self, paused: &Paused, write: Write) {
-        if let Some(Err(error)) = self.gate.journal.as_ref().map(|journal| journal(&write)) {
-            return self.stop(paused, write, format!("the write could not be journaled ({error})"));
+    fn send_write(&mut self, paused: Paused, write: Write) {
+        let place = self.ledger.add(paused.network_id(), write.clone());
+        match self.gate.to_journal.as_ref().filter(|_| self.gate.journal.is_some()) {
+            Some(queue) => drop(queue.send((paused, place, write))),
+            None => self.proceed(&paused),
         }
-        self.ledger.add(paused.network_id(), write);
-        self.proceed(paused);
     }
 
     pub fn release(&mut self, release: Release) {
@@ -297,13 +331,14 @@ impl State {
         if release == Release::Drop {
             return held.iter().for_each(|paused| self.refuse(paused));
         }
-        for (paused, write) in held.iter().zip(self.ledger.take_held(held.len())) {
+        let writes = self.ledger.take_held(held.len());
+        for (paused, write) in held.into_iter().zip(writes) {
             if release == Release::Allow {
                 self.send_write(paused, Write { body: None, held: false, ..write });
             } else {
                 self.gate.harmless.push(RequestPattern { path: write.path(), method: write.method });
                 self.recorder.note_part(paused.network_id(), Part::Read);
-                self.proceed(paused);
+                self.proceed(&paused);
             }
         }
         if release == Release::Allow {

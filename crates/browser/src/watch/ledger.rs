@@ -20,8 +20,15 @@ pub(crate) struct LiveLedger {
 }
 
 impl LiveLedger {
-    pub fn add(&mut self, id: &str, write: Write) {
+    /// Returns the write's place.
+    pub fn add(&mut self, id: &str, write: Write) -> usize {
         self.writes.push((id.into(), write));
+        self.writes.len() - 1
+    }
+
+    /// Notes that a write never left after all.
+    pub fn stop(&mut self, place: usize, cause: String) {
+        self.writes.get_mut(place).into_iter().for_each(|(_, write)| write.stopped = Some(cause.clone()));
     }
 
     pub fn get(&self, id: &str) -> Option<&Write> {

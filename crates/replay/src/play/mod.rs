@@ -1,48 +1,52 @@
-//! Replays a skill. Each step finds its element, acts through the executor, and waits for its condition.
+//! Runs a program, and decides how its run ended.
 
+mod act;
 mod conditions;
-mod evidence;
+mod confirm;
 mod find;
+mod lists;
 mod reading;
 mod sign_in;
-mod step;
 
-use std::{collections::HashMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use autobrowse_browser::{CommandError, Patience, Session, Writes};
 use autobrowse_core::{
+    answer::{convert, type_problem},
+    api::Call,
     command::Command,
     element::Element,
-    outcome::{Notice, Outcome, Write},
-    skill::{Action, Skill, Step},
+    inputs::Inputs,
+    observed::Observed,
+    outcome::{Notice, Outcome},
+    skill::{KnownCall, Skill},
+    text::fold,
+    values::Values,
+    verify::admits_failure,
+    writes::{Fate, Ledger, RowStatus},
 };
-pub use conditions::check_holds;
+use autobrowse_skill::{Backend, CallError, Setup, Source};
+pub use confirm::check_holds;
 use futures::{FutureExt, future::BoxFuture};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 pub use sign_in::SignIns;
 
-use crate::Values;
+const MAX_DEPTH: u32 = 4;
 
 /// What a replay needs from whoever runs it.
 pub trait Host: Send + Sync {
     fn record(&self, command: &Command, outcome: &Outcome);
 
-    /// Another skill, for a step that calls one.
+    /// Another skill, for a program that calls one.
     fn skill(&self, name: &str) -> Option<Arc<Skill>>;
 
-    /// Called before each step that writes. An error stops the replay with that step unsent.
-    fn claim_write<'a>(&'a self, _step: &'a str) -> BoxFuture<'a, Result<(), String>> {
-        async { Ok(()) }.boxed()
+    /// Whether this is a trial of certification, which notes more about each call.
+    fn is_certifying(&self) -> bool {
+        false
     }
 
-    /// Asks a model which candidate a step means, once healing by code has failed.
-    fn choose<'a>(
-        &'a self,
-        _step: &'a Step,
-        _candidates: &'a [Element],
-        _page: &'a str,
-    ) -> BoxFuture<'a, Option<usize>> {
+    /// Asks a model which candidate a call means, once healing by code has failed.
+    fn choose<'a>(&'a self, _call: &'a str, _candidates: &'a [Element], _page: &'a str) -> BoxFuture<'a, Option<usize>> {
         async { None }.boxed()
     }
 
@@ -55,23 +59,13 @@ pub trait Host: Send + Sync {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReplayStatus {
-    Ok,
-    #[default]
-    Failed,
-    /// A write was sent, and nothing shows whether it took effect.
-    InDoubt,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Replayed {
-    pub status: ReplayStatus,
+    pub status: RowStatus,
     pub output: Value,
     pub reason: Option<String>,
     pub downloads: Vec<PathBuf>,
-    pub writes: Vec<Write>,
+    pub writes: Ledger,
     /// What was healed, in words.
     pub repairs: Vec<String>,
     /// The skill with its repairs. Only a replay that ended well has one.
@@ -79,40 +73,35 @@ pub struct Replayed {
     pub sign_in_rejected: bool,
     /// For a rehearsed skill, whose training never saw this page.
     pub last_page: Option<String>,
+    pub observed: Observed,
 }
 
-/// Why a replay ends before its last step.
-#[derive(Debug)]
-enum Halt {
-    Failed(String),
-    Finished(Value),
-    /// A rehearsal has reached its write.
-    Held,
-}
-
-type Flow<T = ()> = Result<T, Halt>;
+type Flow<T = ()> = Result<T, CallError>;
 
 struct Player<'a> {
     session: &'a mut Session,
     host: &'a dyn Host,
     /// A copy that takes the repairs.
     skill: Skill,
-    values: Values,
-    read: HashMap<String, Value>,
-    /// Whether writes are held rather than sent.
-    rehearses: bool,
-    /// A write was sent, and has been neither confirmed nor refused.
-    is_in_doubt: bool,
-    /// How often the sign of success showed before the last write, if it did.
-    stale_signs: Option<usize>,
-    /// What the running step has brought about.
-    effects: Outcome,
-    open_dialog: Option<String>,
+    source: Source,
+    setup: Setup,
     depth: u32,
+    /// The key of the running call, and what it is doing.
+    call: KnownCall,
+    /// Where this run's writes begin in the session's ledger.
+    first_write: usize,
+    /// The session's requests since the last action began.
+    request_mark: usize,
+    /// The address that the program last opened.
+    opened: Option<String>,
+    /// Notices since the last action began.
+    notices: Vec<Notice>,
+    evidence: confirm::Evidence,
+    signing_in: sign_in::Progress,
     result: Replayed,
 }
 
-/// Replays the skill in the session, from whatever page that shows.
+/// Plays the skill in the session, from whatever page that shows. If the session holds writes, it ends at the first.
 pub async fn replay(session: &mut Session, skill: &Skill, values: Values, host: &dyn Host) -> Replayed {
     replay_at_depth(session, skill, values, host, 0).await
 }
@@ -125,122 +114,251 @@ fn replay_at_depth<'a>(
     depth: u32,
 ) -> BoxFuture<'a, Replayed> {
     Box::pin(async move {
-        let writes = session.set_writes(Writes::Allow);
+        let outer = session.set_writes(skill.writes.clone().map_or(Writes::Allow, Writes::Only));
+        if outer == Writes::Hold {
+            session.set_writes(Writes::Hold);
+        }
         let observed = session.set_observing(false);
+        let setup = Setup::new(values, skill.url.as_deref());
         let mut player = Player {
+            signing_in: sign_in::Progress::new(session),
+            first_write: session.ledger().await.0.len(),
+            request_mark: session.request_mark(),
             session,
             host,
             skill: skill.clone(),
-            values,
-            read: HashMap::new(),
-            rehearses: writes == Writes::Hold,
-            is_in_doubt: false,
-            stale_signs: None,
-            effects: Outcome::default(),
-            open_dialog: None,
+            source: Source::read(&skill.source),
+            setup: setup.clone(),
             depth,
+            call: KnownCall::default(),
+            opened: None,
+            notices: Vec::new(),
+            evidence: confirm::Evidence::default(),
             result: Replayed::default(),
         };
-        let ended = player.play().await;
-        player.session.set_writes(writes);
-        player.session.set_observing(observed);
-        player.conclude(ended).await
+        let ended = match autobrowse_skill::run(&skill.source, setup, &mut player).await {
+            Ok(answer) => player.finish(answer).await.map_err(|error| error.reason().to_owned()),
+            Err(failure) => {
+                player.result.observed.declined = failure.is_declined;
+                Err(failure.to_string())
+            }
+        };
+        let replayed = player.conclude(ended).await;
+        session.set_signing_in(false);
+        session.set_ignoring_popups(false);
+        session.set_writes(outer);
+        session.set_observing(observed);
+        replayed
     })
 }
 
-impl Player<'_> {
-    async fn play(&mut self) -> Flow<Value> {
-        let mut index = 0;
-        while index < self.skill.steps.len() {
-            index = if self.skill.steps[index].sign_in {
-                self.sign_in(index).await?
-            } else {
-                self.numbered_step(index).await.map(|()| index + 1)?
-            };
-        }
-        self.await_done().await?;
-        let output = self.output(&self.skill.output.clone())?;
-        self.require_checks(&output).await?;
-        self.require_new_sign().await?;
-        Ok(output)
-    }
-
-    async fn numbered_step(&mut self, index: usize) -> Flow {
-        self.step(index).await.map_err(|halt| match halt {
-            Halt::Failed(why) => Halt::Failed(format!(
-                "step {} ({}): {why}",
-                index + 1,
-                self.values.fill(&self.skill.steps[index].to_string())
-            )),
-            other => other,
+impl Backend for Player<'_> {
+    async fn call(&mut self, call: &Call, lines: &[u32]) -> Flow<Value> {
+        let ran = &mut self.result.observed.lines;
+        ran.extend(lines.iter().filter(|line| !ran.contains(line)).collect::<Vec<_>>());
+        let result = match call {
+            Call::BeginSignIn => self.begin_sign_in().await,
+            Call::EndSignIn => self.end_sign_in().await,
+            _ => self.call_unless_remembered(call).await,
+        };
+        let explained = |reason: String| self.session.secrets().redact(&format!("{call}: {reason}"));
+        result.map_err(|error| match error {
+            CallError::Failed(reason) => CallError::Failed(explained(reason)),
+            CallError::Fatal(reason) => CallError::Fatal(explained(reason)),
         })
     }
 
-    async fn conclude(mut self, ended: Flow<Value>) -> Replayed {
-        self.take_late_effects();
-        if self.skill.rehearsed && !self.rehearses && !self.result.writes.is_empty() {
-            self.result.last_page =
-                self.session.lines().await.ok().map(|lines| autobrowse_core::snapshot::plain_text(&lines));
-        }
-        match ended {
-            Ok(output) | Err(Halt::Finished(output)) => {
-                self.result.status = ReplayStatus::Ok;
-                self.result.output = output;
-                self.result.healed = (!self.result.repairs.is_empty()).then_some(self.skill);
+    fn language(&self) -> String {
+        self.session.language().into()
+    }
+}
+
+impl Player<'_> {
+    async fn perform(&mut self, call: &Call) -> Flow<Value> {
+        self.require_no_bad_write().await?;
+        self.call = KnownCall { call: call.key(&|text| self.is_constant(text)), ..KnownCall::default() };
+        let result = match call {
+            Call::Open { url, allow } => self.open(url.as_deref(), allow).await,
+            Call::Act { action, then, optional } => self.act(action, then.as_deref(), *optional).await,
+            Call::Url => Ok(self.session.secrets().redact(&self.session.url()).into()),
+            Call::Get { property, target } => self.get(property, target).await,
+            Call::Read { label } => self.read(label).await.map(Value::from),
+            Call::Count { target } => self.count(target).await.map(Value::from),
+            Call::Extract { rows, fields, options } => self.extract(rows, fields, options).await,
+            Call::Wait { condition } => self.which(&[("", condition)]).await.map(|_| Value::Null),
+            Call::Which { conditions } => {
+                let named: Vec<_> = conditions.iter().map(|(key, condition)| (key.as_str(), condition)).collect();
+                self.which(&named).await.map(Value::from)
             }
-            Err(Halt::Held) => self.result.reason = Some("its write was held, and not sent".into()),
-            Err(Halt::Failed(reason)) => {
-                self.result.status = if self.is_in_doubt { ReplayStatus::InDoubt } else { ReplayStatus::Failed };
-                self.result.reason = Some(self.session.secrets().redact(&reason));
-            }
+            Call::FileText { path } => self.file_text(path).map(Value::from),
+            Call::Skill { name, inputs } => self.call_skill(name, inputs).await,
+            Call::BeginSignIn | Call::EndSignIn => Ok(Value::Null),
+        };
+        let done = std::mem::take(&mut self.call);
+        let tells_something = done != KnownCall { call: done.call.clone(), ..KnownCall::default() };
+        if result.is_ok() && (tells_something || matches!(call, Call::Open { .. })) {
+            self.result.observed.calls.push(done);
         }
-        self.result
+        // A guard's refusal outweighs whatever else went wrong, and cannot be caught.
+        self.require_no_bad_write().await.and(result)
+    }
+
+    /// Whether the text is written in the program, rather than taken from an input or a page.
+    fn is_constant(&self, text: &str) -> bool {
+        self.source.spells(text) && self.setup.values.inputs.iter().all(|(_, value)| fold(value) != fold(text))
+    }
+
+    /// What certification knows of the running call.
+    fn known(&self) -> impl Iterator<Item = &KnownCall> + Clone {
+        self.skill.calls.iter().filter(|known| known.call == self.call.call)
+    }
+
+    /// Notes what healing found in the place of the running call's target.
+    fn note_repair(&mut self, found: String, description: String) {
+        let (found, key) = (self.session.secrets().redact(&found), self.call.call.clone());
+        let is_new = self.known().all(|known| !known.healed.contains(&found));
+        if let Some(known) = self.skill.calls.iter_mut().find(|known| is_new && known.call == key) {
+            known.healed.push(found);
+            self.result.repairs.push(self.session.secrets().redact(&description));
+        }
+    }
+
+    async fn ledger(&self) -> Ledger {
+        self.session.ledger().await.since(self.first_write)
     }
 
     /// Runs a command, and notes what it brought about.
-    async fn execute(&mut self, command: &Command) -> (Outcome, Option<CommandError>) {
+    async fn execute(&mut self, command: &Command) -> Result<Outcome, CommandError> {
         let (outcome, error) = self.session.try_execute(command).await;
-        self.host.record(command, &outcome);
-        self.note(&outcome);
-        (outcome, error)
-    }
-
-    async fn require(&mut self, command: &Command) -> Flow<Outcome> {
-        match self.execute(command).await.0 {
-            Outcome { error: Some(error), .. } => Err(Halt::Failed(error)),
-            outcome => Ok(outcome),
-        }
+        self.note(command, &outcome);
+        error.map_or(Ok(outcome), Err)
     }
 
     fn take_late_effects(&mut self) {
         let late = self.session.late_effects();
         if !(late.notices.is_empty() && late.writes.iter().all(|write| write.held)) {
-            self.host.record(&Command::Status, &late);
-            self.note(&late);
+            self.note(&Command::Status, &late);
         }
     }
 
-    fn note(&mut self, outcome: &Outcome) {
-        self.is_in_doubt |= outcome.writes.iter().any(|write| !write.held);
-        self.result.writes.extend(outcome.writes.iter().cloned());
+    fn note(&mut self, command: &Command, outcome: &Outcome) {
+        self.host.record(command, outcome);
         self.result.downloads.extend(outcome.downloads().cloned());
-        self.effects.writes.extend(outcome.writes.iter().cloned());
-        self.effects.notices.extend(outcome.notices.iter().cloned());
-        for notice in &outcome.notices {
-            if let Notice::Dialog { text, .. } = notice {
-                self.open_dialog = Some(text.clone());
-            }
+        self.notices.extend(outcome.notices.iter().cloned());
+        self.signing_in.was_sent |= outcome.notices.contains(&Notice::SignIn);
+    }
+
+    /// Fails if a write was held, stopped or refused, or is in doubt, or if the domain rules blocked a page.
+    async fn require_no_bad_write(&mut self) -> Flow {
+        self.take_late_effects();
+        let ledger = self.ledger().await;
+        let trouble = ledger.0.iter().filter(|write| write.fate() != Fate::Sent).find_map(|write| write.trouble());
+        let blocked = self.notices.iter().find(|notice| matches!(notice, Notice::Blocked { page: true, .. }));
+        match trouble.or(blocked.map(Notice::to_string)) {
+            Some(trouble) => Err(CallError::Fatal(self.with_what_the_page_says(trouble).await)),
+            None => Ok(()),
         }
     }
 
-    fn is_last_write(&self, index: usize) -> bool {
-        self.skill.steps[index + 1..].iter().all(|step| step.writes.is_empty())
+    async fn with_what_the_page_says(&mut self, problem: String) -> String {
+        let is_waiting = self.session.is_busy() || self.ledger().await.with_fate(Fate::Held).next().is_some();
+        let mut said = if is_waiting { Vec::new() } else { self.session.announcements().await };
+        said.retain(|message| !problem.contains(message));
+        if said.is_empty() { problem } else { format!("{}. The page says: {}", problem.trim_end_matches('.'), said.join(" ")) }
     }
 
-    fn is_last_action(&self, index: usize) -> bool {
-        self.skill.steps[index + 1..]
-            .iter()
-            .all(|step| matches!(step.action, Action::Read { .. } | Action::Extract(_) | Action::Finish { .. }))
+    async fn call_skill(&mut self, name: &str, inputs: &Inputs) -> Flow<Value> {
+        let skill = self.host.skill(name).filter(|_| self.depth < MAX_DEPTH);
+        let skill = skill.ok_or_else(|| CallError::Fatal("that skill is not in the workspace, or calls this one".into()))?;
+        let inputs = crate::bind::plain_inputs(&skill, inputs).map_err(|error| CallError::Fatal(error.to_string()))?;
+        let values = Values { inputs, ..self.setup.values.clone() };
+        let called = replay_at_depth(self.session, &skill, values, self.host, self.depth + 1).await;
+        self.result.observed.skills.push(name.into());
+        self.result.sign_in_rejected |= called.sign_in_rejected;
+        self.result.downloads.extend(called.downloads);
+        self.signing_in.may_be_signed_in = true;
+        self.note_writes().await;
+        match (called.status, called.reason.unwrap_or_default()) {
+            (RowStatus::Ok, _) => {
+                self.evidence.confirm(called.writes.0.len(), self.ledger().await.0.len());
+                Ok(called.output)
+            }
+            (RowStatus::Failed, reason) => Err(CallError::Failed(reason)),
+            (RowStatus::InDoubt, reason) => Err(CallError::Fatal(reason)),
+        }
+    }
+
+    /// The program's answer in the task's shape, once all that must hold at the end does.
+    async fn finish(&mut self, answer: Value) -> Flow<Value> {
+        if let Some(text) = self.session.open_dialog() {
+            return Err(CallError::Fatal(format!("a dialog that the program does not answer asks: \"{text}\"")));
+        }
+        let output = in_shape(answer, &self.skill).map_err(CallError::Fatal)?;
+        self.await_replies().await?;
+        self.require_checks(&output).await?;
+        self.require_confirmation().await?;
+        self.await_replies().await?;
+        Ok(output)
+    }
+
+    async fn conclude(mut self, ended: Result<Value, String>) -> Replayed {
+        self.take_late_effects();
+        self.note_writes().await;
+        let ledger = self.ledger().await;
+        if self.skill.rehearsed && ledger.sent().next().is_some() {
+            self.result.last_page = self.session.visible_text(None).await.ok();
+        }
+        self.result.status = ledger.status(ended.is_ok());
+        match ended {
+            Ok(output) if self.result.status == RowStatus::Ok => {
+                self.result.output = output;
+                self.result.healed = (!self.result.repairs.is_empty()).then(|| Skill { stored_hash: None, ..self.skill.clone() });
+            }
+            ended => self.result.reason = ended.err().or(ledger.trouble()).map(|reason| self.session.secrets().redact(&reason)),
+        }
+        self.result.writes = ledger;
+        self.leave_sign_in().await;
+        self.result
+    }
+}
+
+/// The answer with `success` filled in, its texts converted to the shape's types, and null for optional fields.
+fn in_shape(answer: Value, skill: &Skill) -> Result<Value, String> {
+    if admits_failure(&answer) {
+        return Err("the program's answer says \"success\": false".into());
+    }
+    let answer = match (answer, skill.shape.as_object()) {
+        (Value::Null, None) => serde_json::json!({ "success": true }),
+        (Value::Object(fields), None) if skill.writes.is_some() || skill.domains.is_some() => {
+            [("success".to_owned(), true.into())].into_iter().chain(fields).collect::<Map<_, _>>().into()
+        }
+        (answer @ (Value::Object(_) | Value::Null), Some(shape)) => {
+            let field = |(name, example): (&String, &Value)| match answer.get(name) {
+                _ if name == "success" => Ok((name.clone(), true.into())),
+                None if !example.is_null() => Err(format!("the program's answer lacks `{name}`")),
+                given => Ok((name.clone(), given.cloned().unwrap_or_default())),
+            };
+            let mut fields = shape.iter().map(field).collect::<Result<Map<_, _>, _>>()?;
+            fields.extend(answer.as_object().cloned().unwrap_or_default().into_iter().filter(|(name, _)| !shape.contains_key(name)));
+            fields.into()
+        }
+        (answer, _) => answer,
+    };
+    let output = convert(answer, &skill.shape);
+    type_problem(&output, &skill.shape).map_or(Ok(output), |problem| Err(format!("in what the program returned, {problem}")))
+}
+
+/// A command's failure as the program gets it. A guard's refusal cannot be caught.
+fn call_error(error: CommandError) -> CallError {
+    let reason = autobrowse_core::text::without_refs(&error.to_string()).into_owned();
+    match error {
+        CommandError::Policy(..)
+        | CommandError::SecretDomain { .. }
+        | CommandError::NoSecret { .. }
+        | CommandError::Upload { .. }
+        | CommandError::CutShort
+        | CommandError::Browser(_) => CallError::Fatal(reason),
+        _ => CallError::Failed(reason),
     }
 }
 
@@ -248,3 +366,6 @@ impl Player<'_> {
 fn patience() -> Patience {
     Patience::new(Duration::from_secs(4), Duration::from_secs(20))
 }
+
+/// What was certified may yet appear, so healing waits this long for it.
+const GRACE: Duration = Duration::from_millis(800);

@@ -1,0 +1,301 @@
+//! Calls that open a page or send input: the commands they come to, and the requests they must cause.
+
+use std::{sync::LazyLock, time::Duration};
+
+use autobrowse_browser::{CommandError, Obstacle, Patience, Writes};
+use autobrowse_core::{
+    api::{Action, Condition},
+    command::{Command, Press},
+    evidence::Exchange,
+    outcome::{Notice, Outcome},
+    policy::{RequestPattern, is_analytics, site_of, web_url},
+    skill::Writing,
+    target::Target,
+    text::one_line,
+    writes::{Fate, KnownWrite},
+};
+use autobrowse_skill::CallError;
+use regex::Regex;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{Flow, Player, call_error, patience};
+
+/// How long a request that certification saw is awaited, before it has begun and once it has.
+const REQUEST_LIMITS: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(30));
+
+/// Whether a button of this name does nothing but close a banner. A miss only leaves the banner in the way.
+fn is_dismissal(name: &str) -> bool {
+    static NAMES: LazyLock<Regex> = LazyLock::new(|| {
+        let cookies = r"(accept|allow|reject|decline|refuse)( all| cookies| all cookies)|(only )?(essential|necessary)( only| cookies( only)?)?";
+        Regex::new(&format!(r"(?i)^({cookies}|close|dismiss|skip|no,? thanks?( you)?|not now|(maybe|remind me) later|got it|(continue|go|back) to (the )?(web)?site|[×✕x])[.!]?$"))
+            .expect("a valid pattern")
+    });
+    NAMES.is_match(name.trim())
+}
+
+impl Player<'_> {
+    fn begin_action(&mut self) {
+        self.take_late_effects();
+        self.notices.clear();
+        self.request_mark = self.session.request_mark();
+    }
+
+    pub(super) async fn open(&mut self, address: Option<&str>, allowed: &[u16]) -> Flow<Value> {
+        let url = match address {
+            Some(address) if address.starts_with(['/', '?', '#', '.']) => self.setup.base.as_ref().and_then(|base| base.join(address).ok()),
+            Some(address) => web_url(address),
+            None => self.setup.base.clone(),
+        };
+        let url = url.ok_or_else(|| CallError::Failed("that is no http or https address, or the task has no URL".into()))?;
+        self.call.call = format!("open {}", RequestPattern::general("", url.path(), &self.setup.values.inputs).path);
+        self.opened = Some(url.to_string());
+        self.begin_action();
+        let status = match self.execute(&Command::Open(url.into())).await {
+            Err(CommandError::Http { status, .. }) if allowed.contains(&status) => status,
+            Err(error @ CommandError::Http { .. }) => return Err(CallError::Failed(self.with_what_the_page_says(error.to_string()).await)),
+            opened => {
+                opened.map_err(call_error)?;
+                let page = self.session.requests_since(self.request_mark).into_iter().rfind(|request| request.is_document && request.url == self.session.url());
+                page.and_then(|page| page.status).unwrap_or(200)
+            }
+        };
+        self.await_requests().await?;
+        Ok(status.into())
+    }
+
+    pub(super) async fn act(&mut self, action: &Action, then: Option<&Condition>, is_optional: bool) -> Flow<Value> {
+        let asked = self.session.open_dialog();
+        match (action, &asked) {
+            (Action::Dialog { asks: Some(asks), .. }, Some(text)) if self.matches(asks, &one_line(text))? == 0 => {
+                return Err(CallError::Fatal(format!("the dialog asks something else: \"{text}\"")));
+            }
+            (Action::Dialog { .. }, _) | (_, None) => {}
+            (_, Some(text)) => return Err(CallError::Fatal(format!("a dialog that the program does not answer asks: \"{text}\""))),
+        }
+        self.note_writes().await;
+        let writes_before = self.ledger().await.0.len();
+        let Some(outcome) = self.send(action, then, is_optional).await? else { return Ok(Value::Null) };
+        self.signing_in.has_acted = true;
+        self.call.element = outcome.elements.first().map(|element| self.known_element(action, element));
+        self.call.opens_tab = Some(self.notices.iter().any(|notice| matches!(notice, Notice::TabOpened { .. })));
+        if let Action::Upload { files, .. } = action {
+            let inputs = self.setup.values.inputs.iter().filter(|(_, value)| files.iter().any(|file| file == value));
+            self.result.observed.files.extend(inputs.map(|(name, _)| name.to_owned()));
+        }
+        if self.session.open_dialog().is_none() {
+            self.await_effects(action, writes_before).await?;
+        }
+        self.call.writing = if self.ledger().await.0.len() > writes_before { Writing::Always } else { Writing::Never };
+        match action {
+            Action::Download { .. } => self.await_download(writes_before).await,
+            _ => Ok(asked.into()),
+        }
+    }
+
+    /// Finds the target and sends the input. `None` if the action is optional, and its target is not there.
+    async fn send(&mut self, action: &Action, then: Option<&Condition>, is_optional: bool) -> Flow<Option<Outcome>> {
+        let is_known_to_stay = self.known().next().is_some() && self.known().all(|known| known.opens_tab == Some(false));
+        self.session.set_ignoring_popups(is_known_to_stay);
+        let mut attempts_left = 3;
+        // Each attempt but the last ended before any input was sent.
+        loop {
+            attempts_left -= 1;
+            let target = match action.target() {
+                Some(target) => match self.find(target, action, is_optional).await? {
+                    Some(found) => Some(found),
+                    None => return Ok(None),
+                },
+                None => None,
+            };
+            if !matches!(action, Action::Dialog { .. }) {
+                self.note_state_before(then).await?;
+            } else if let Some(then) = then {
+                self.evidence.awaited = Some((then.clone(), None));
+            }
+            self.begin_action();
+            self.allow_unknown_writes_after_a_rehearsed_one();
+            let command = self.command_for(action, target.clone()).await?;
+            let error = match self.execute(&command).await {
+                Ok(outcome) => return Ok(Some(outcome)),
+                Err(error) => error,
+            };
+            let may_retry = match (&error, &target) {
+                _ if attempts_left == 0 || self.session.request_mark() > self.request_mark => false,
+                (CommandError::Obstacle { obstacle: Obstacle::Covered(_), .. }, Some(target)) => self.dismiss_what_covers(target).await,
+                (CommandError::Obstacle { obstacle: Obstacle::Stale(_) | Obstacle::Recycled(_), .. }, _) => true,
+                _ => false,
+            };
+            if !may_retry {
+                return Err(call_error(error));
+            }
+        }
+    }
+
+    /// Nothing is known of what follows a rehearsed write.
+    fn allow_unknown_writes_after_a_rehearsed_one(&mut self) {
+        let is_due = self.skill.rehearsed && self.known().any(|known| known.writing != Writing::Never);
+        if is_due && self.session.set_writes(Writes::Allow) == Writes::Hold {
+            self.session.set_writes(Writes::Hold);
+        }
+    }
+
+    /// Values go into the fields of a parsed command, never into its text.
+    async fn command_for(&mut self, action: &Action, found: Option<Target>) -> Flow<Command> {
+        let target = found.unwrap_or_default();
+        Ok(match action.clone() {
+            Action::Click { press, .. } => Command::Click(target, press),
+            Action::Download { .. } => Command::Click(target, Press::default()),
+            Action::Hover { .. } => Command::Hover(target),
+            Action::Check { on, .. } => Command::Check { target, checked: on },
+            Action::Fill { text, enter, .. } => Command::Fill { target, text, enter },
+            Action::FillSecret { name, .. } => {
+                self.take_turn_to_sign_in().await?;
+                Command::FillSecret { target, name }
+            }
+            Action::Select { options, .. } => Command::Select { target, options },
+            Action::Upload { files, .. } => Command::Upload { target, files },
+            Action::Drag { to, .. } => Command::Drag { from: target, to: *to },
+            Action::Type { text } => Command::Type(text),
+            Action::Press { key } => Command::Press(key),
+            Action::Dialog { accept, text, .. } => Command::Dialog { accept, text },
+            Action::Command { line } => match line.parse().map_err(|error| CallError::Fatal(format!("{error}")))? {
+                Command::Screenshot { .. } | Command::Handoff(_) | Command::Skill { .. } | Command::Compute(_) => {
+                    return Err(CallError::Fatal("a program cannot give that command".into()));
+                }
+                command => command,
+            },
+        })
+    }
+
+    /// Closes a banner that is in the way, if one of its buttons plainly does only that.
+    async fn dismiss_what_covers(&mut self, target: &Target) -> bool {
+        let buttons = self.session.buttons_over(target).await.into_iter().filter(|button| is_dismissal(&button.name));
+        // Declining is the smaller thing to do in someone's name.
+        let agrees = |name: &str| ["accept", "agree", "allow"].iter().any(|word| name.to_lowercase().contains(word));
+        let Some(button) = buttons.min_by_key(|button| agrees(&button.name)) else { return false };
+        self.session.set_dropping_writes(true);
+        let clicked = self.execute(&Command::Click(Target::reference(button.reference), Press::default())).await;
+        self.session.set_dropping_writes(false);
+        clicked.is_ok()
+    }
+
+    async fn await_effects(&mut self, action: &Action, writes_before: usize) -> Flow {
+        let submits = !matches!(action, Action::Fill { enter: false, .. } | Action::Select { .. } | Action::Check { .. } | Action::Type { .. });
+        let must_write = submits && self.known().next().is_some() && self.known().all(|known| known.writing == Writing::Always);
+        let mut waiting = patience();
+        while must_write && self.ledger().await.0.len() == writes_before {
+            if !waiting.lasts(self.session).await {
+                let problem = "the page sent nothing to the site, as it did in certification".into();
+                return Err(CallError::Fatal(self.with_what_the_page_says(problem).await));
+            }
+        }
+        self.await_replies().await?;
+        self.await_requests().await?;
+        if let Some(notice) = self.notices.iter().find(|notice| matches!(notice, Notice::HttpError { page: true, .. })) {
+            return Err(CallError::Failed(self.with_what_the_page_says(notice.to_string()).await));
+        }
+        self.await_then().await
+    }
+
+    /// A page may show a change before the site has accepted it.
+    pub(super) async fn await_replies(&mut self) -> Flow {
+        let mut waiting = Patience::new(Duration::from_secs(5), Duration::from_secs(20));
+        while let Some(trouble) = self.ledger().await.with_fate(Fate::Sent).find_map(|write| write.trouble()) {
+            if !waiting.lasts(self.session).await {
+                return Err(CallError::Fatal(trouble));
+            }
+        }
+        self.require_no_bad_write().await
+    }
+
+    /// The data requests to the page's own site since the last action began.
+    fn data_requests(&self) -> Vec<(Url, Exchange)> {
+        let Ok(page) = Url::parse(&self.session.url()) else { return Vec::new() };
+        let requests = self.session.requests_since(self.request_mark).into_iter().filter(|request| !request.is_document);
+        let parsed = requests.filter_map(|request| Some((Url::parse(&request.url).ok()?, request)));
+        parsed.filter(|(url, _)| site_of(url) == site_of(&page) && !is_analytics(url)).collect()
+    }
+
+    /// Waits for the requests that the call caused in certification, however slow or late they are now.
+    async fn await_requests(&mut self) -> Flow {
+        let is_in_all = |pattern: &&RequestPattern| self.known().all(|known| known.requests.contains(pattern));
+        let expected: Vec<_> = self.known().take(1).flat_map(|known| &known.requests).filter(is_in_all).cloned().collect();
+        let mut waiting = Patience::new(REQUEST_LIMITS.1, REQUEST_LIMITS.1);
+        for pattern in expected {
+            let mut has_waited = false;
+            loop {
+                let like: Vec<_> = self.data_requests().into_iter().filter(|(url, request)| pattern.matches(&request.method, url)).collect();
+                if like.iter().all(|(_, request)| request.has_ended) && (!like.is_empty() || waiting.elapsed() > REQUEST_LIMITS.0) {
+                    break;
+                }
+                if !waiting.lasts(self.session).await {
+                    return Err(CallError::Failed(format!("{pattern} got no reply within {} s", REQUEST_LIMITS.1.as_secs())));
+                }
+                has_waited = true;
+            }
+            if has_waited {
+                self.session.rest().await.map_err(call_error)?;
+            }
+        }
+        let inputs = &self.setup.values.inputs;
+        let answered = self.data_requests().into_iter().filter(|(_, request)| request.has_ended && request.status.is_some_and(|status| status < 400));
+        for (url, request) in answered {
+            let pattern = RequestPattern::general(&request.method, url.path(), inputs);
+            self.call.requests.extend((!self.call.requests.contains(&pattern)).then_some(pattern));
+        }
+        Ok(())
+    }
+
+    /// What the page shows after a failed request is not the site's data, and its lack of rows proves nothing.
+    pub(super) fn require_no_failed_request(&self) -> Flow {
+        let is_expected = |url: &Url, method: &str| self.skill.calls.iter().flat_map(|known| &known.requests).any(|pattern| pattern.matches(method, url));
+        let requests = self.data_requests();
+        let failure = |(at, (url, request)): (usize, &(Url, Exchange))| {
+            let cause = match request.status {
+                Some(status @ (429 | 500..)) => format!("HTTP {status}"),
+                Some(status @ (401 | 403)) if is_expected(url, &request.method) => format!("HTTP {status}"),
+                _ => request.failure.clone()?,
+            };
+            let was_repeated = requests[at + 1..].iter().any(|(_, later)| later.url == request.url);
+            (!was_repeated).then(|| format!("{} {} failed with {cause}, so the page may lack its data", request.method, url.path()))
+        };
+        requests.iter().enumerate().find_map(failure).map_or(Ok(()), |failure| Err(CallError::Failed(failure)))
+    }
+
+    async fn await_download(&mut self, writes_before: usize) -> Flow<Value> {
+        let mut waiting = patience();
+        loop {
+            self.take_late_effects();
+            for notice in &self.notices {
+                match notice {
+                    Notice::Download { path, .. } => {
+                        let file = json!({ "name": path.file_name().map(|name| name.to_string_lossy()), "path": path });
+                        let writes = self.ledger().await.0.len();
+                        self.evidence.confirm(writes - writes_before, writes);
+                        return Ok(file);
+                    }
+                    Notice::DownloadFailed { .. } => return Err(CallError::Failed(notice.to_string())),
+                    _ => {}
+                }
+            }
+            if !waiting.lasts(self.session).await {
+                return Err(CallError::Failed(self.with_what_the_page_says("nothing was downloaded".into()).await));
+            }
+        }
+    }
+
+    /// Notes the writes since this was last done. One that came late belongs to the last action.
+    pub(super) async fn note_writes(&mut self) {
+        let observed = self.result.observed.writes.len();
+        let new = self.ledger().await.since(observed).0;
+        let last_action = self.result.observed.calls.iter_mut().rfind(|call| call.opens_tab.is_some());
+        let key = last_action.as_ref().map(|call| call.call.clone()).unwrap_or_default();
+        if let Some(call) = last_action.filter(|call| !new.is_empty() && call.writing == Writing::Never) {
+            call.writing = Writing::Sometimes;
+        }
+        self.evidence.note_writes(new.len());
+        let known = new.iter().map(|write| (key.clone(), KnownWrite::of(write, &self.setup.values.inputs)));
+        self.result.observed.writes.extend(known);
+    }
+}
