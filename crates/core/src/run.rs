@@ -107,6 +107,14 @@ pub struct RunInfo {
     pub started_at: DateTime<Utc>,
 }
 
+impl RunInfo {
+    /// What the placeholders stood for in this run.
+    pub fn values(&self) -> crate::values::Values {
+        let moment = crate::inputs::Moment { today: self.today, unique: self.unique.clone() };
+        crate::values::Values { inputs: self.inputs.clone(), moment, playground: self.playground.clone() }
+    }
+}
+
 /// One thing that the verifier looked at.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Evidence {

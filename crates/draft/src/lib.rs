@@ -6,6 +6,8 @@ mod import;
 mod js_helpers;
 #[cfg(test)]
 mod scripted;
+mod transcribe;
 
 pub use format1::from_format_1;
 pub use import::{ImportError, Imported};
+pub use transcribe::{Draft, draft};

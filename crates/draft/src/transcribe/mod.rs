@@ -1,0 +1,70 @@
+//! A program from passing runs. It follows the commands as they were given, and leaves a `todo` where it would guess.
+//!
+//! The passes, in order:
+//!
+//! 1. `moves`: the commands of each run that mattered.
+//! 2. `steps`: a statement for each, in which every value is a [`Slot`](slot::Slot) of the expressions that give it
+//!    (`spelling`, `targets`, `readings`, `answers`, `signs`).
+//! 3. `loops`: steps that repeat for each item of an input become one.
+//! 4. `merge`: the runs become one tree. Only the expressions that fit every run are left.
+//! 5. `print`: the source.
+
+mod answers;
+mod loops;
+mod merge;
+mod moves;
+mod print;
+mod readings;
+mod signs;
+mod slot;
+mod spelling;
+mod steps;
+mod targets;
+#[cfg(test)]
+mod tests;
+
+use autobrowse_core::{event::Trace, task::Task};
+use autobrowse_skill::Source;
+use moves::Run;
+use readings::Readings;
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Draft {
+    pub source: String,
+    /// What it enters or chooses whatever the inputs are.
+    pub constants: Vec<String>,
+    /// The questions that it leaves open.
+    pub todos: Vec<String>,
+}
+
+/// What a value of one run may have come from, at one point of that run.
+struct Scope<'a> {
+    task: &'a Task,
+    run: &'a Run<'a>,
+    readings: &'a mut Readings,
+    /// The inputs whose items are used one by one.
+    lists: &'a [String],
+    /// The program's variables so far, with what they held in this run.
+    variables: Vec<(String, Value)>,
+    /// The variable of each of the run's own results: x1, x2, ….
+    results: Vec<(usize, String)>,
+}
+
+/// The first run leads: where the others only take another route, the program takes its route.
+pub fn draft(task: &Task, traces: &[&Trace]) -> Draft {
+    let runs: Vec<_> = traces.iter().filter_map(|trace| Run::of(task, trace)).collect();
+    let lists = loops::list_inputs(&runs);
+    let mut readings = Readings::default();
+    let mut transcribed = |run| {
+        Scope { task, run, readings: &mut readings, lists: &lists, variables: Vec::new(), results: Vec::new() }.steps()
+    };
+    let mut paths: Vec<_> = runs.iter().map(|run| merge::Path { run, steps: transcribed(run).into() }).collect();
+    lists.iter().for_each(|input| loops::fold(input, &mut paths));
+    let tree = merge::merge(paths);
+    let (source, constants) = print::print(task, &runs, &tree, &readings);
+    let read = Source::read(&source);
+    let todos = read.calls_of("todo").into_iter().map(|(line, asked)| format!("line {line}: {}", asked.unwrap_or_default()));
+    Draft { todos: todos.collect(), source, constants }
+}

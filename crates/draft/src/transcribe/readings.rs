@@ -1,0 +1,240 @@
+//! What the runs read from their pages. The same reading has the same variable in every run.
+
+use std::sync::LazyLock;
+
+use autobrowse_core::{
+    api::Label,
+    command::{Extraction, Property},
+    evidence::{ListFacts, Place},
+    extract::Rule,
+    target::Target,
+};
+use indexmap::IndexMap;
+use regex::Regex;
+use serde_json::Value;
+
+use super::{Scope, moves::Page, signs, slot::{Candidate, Origin, Slot}, spelling::has_digit, targets::written};
+use crate::code::{Text, object, string};
+
+#[derive(Default)]
+pub(super) struct Readings(IndexMap<String, Reading>);
+
+#[derive(Clone, Default)]
+pub(super) struct Reading {
+    /// The call or expression. A list's lacks its options and its closing bracket.
+    code: String,
+    /// Tells two readings of one place apart, such as before and after a write.
+    occurrence: usize,
+    /// The words that say what it is.
+    subject: String,
+    /// The condition that it is on the page.
+    pub sign: Option<String>,
+    list: Option<ListOptions>,
+}
+
+#[derive(Clone, Default)]
+struct ListOptions {
+    given: Vec<(&'static str, String)>,
+    total: Option<Slot>,
+    /// What the pages with no rows showed, and what those with rows did.
+    when_empty: Option<Slot>,
+    with_rows: Vec<String>,
+}
+
+fn shown_sign(target: String) -> String {
+    object([("shown", target)])
+}
+
+impl Readings {
+    pub fn get(&self, name: &str) -> Option<&Reading> {
+        self.0.get(name)
+    }
+
+    pub fn subject_of(&self, name: &str) -> String {
+        self.get(name).map(|reading| reading.subject.clone()).unwrap_or_default()
+    }
+
+    /// Whether the expression is a result of `compute`, or a part of one.
+    pub fn is_computed(&self, code: &str) -> bool {
+        code.trim_start_matches("String(").starts_with("result")
+    }
+
+    /// The variable of a reading, which is new unless another run has made the same one.
+    fn name(&mut self, stem: &str, reading: Reading) -> String {
+        let same = self.0.iter().find(|(_, other)| (&other.code, other.occurrence) == (&reading.code, reading.occurrence));
+        let name = same.map(|(name, _)| name.clone());
+        let name = name.unwrap_or_else(|| format!("{stem}{}", self.0.keys().filter(|name| name.starts_with(stem)).count() + 1));
+        self.0.entry(name.clone()).or_insert(reading);
+        name
+    }
+}
+
+impl Reading {
+    pub fn expression(&self) -> String {
+        let Some(ListOptions { given, total, when_empty, with_rows }) = &self.list else { return self.code.clone() };
+        let empty = when_empty.iter().flat_map(|signs| &signs.candidates).find(|sign| !with_rows.contains(&sign.code));
+        let total = total.iter().flat_map(|total| &total.candidates).next();
+        let found = [("empty", empty), ("total", total)].into_iter().filter_map(|(name, found)| Some((name, found?.code.clone())));
+        let options: Vec<_> = given.iter().cloned().chain(found).collect();
+        format!("{}{})", self.code, if options.is_empty() { String::new() } else { format!(", {}", object(options)) })
+    }
+}
+
+impl Scope<'_> {
+    /// Gives the reading its variable, which holds `value` from here on.
+    fn bind(&mut self, stem: &str, mut reading: Reading, value: Value, writes_before: usize) -> String {
+        reading.occurrence = writes_before;
+        loop {
+            let name = self.readings.name(stem, reading.clone());
+            match self.variables.iter().find(|(other, _)| *other == name) {
+                None => self.variables.push((name.clone(), value)),
+                Some((_, held)) if *held == value => {}
+                Some(_) => {
+                    reading.occurrence += 1000;
+                    continue;
+                }
+            }
+            return name;
+        }
+    }
+
+    fn writes_before(&self, position: usize) -> usize {
+        self.run.moves.iter().take(position).filter(|given| given.wrote()).count()
+    }
+
+    /// The variable for what an action returns.
+    pub(super) fn bind_result(&mut self, stem: &str, position: usize, value: Value) -> String {
+        self.bind(stem, Reading { code: stem.into(), ..Reading::default() }, value, self.writes_before(position))
+    }
+
+    pub(super) fn bind_get(&mut self, position: usize, property: Property, target: Option<&Target>) -> Option<String> {
+        let given = &self.run.moves[position];
+        let shown = &given.outcome.output;
+        let code = |target: &Target| match target.is_ref() && property == Property::Text {
+            // A ref's durable target is the element's own text, which is what differs next time.
+            true => None,
+            false => Some(self.target(target, given.element()).code()),
+        };
+        let (target, subject) = (target.map(code), target.map(ToString::to_string).unwrap_or_default());
+        let (code, value) = match (property, &target) {
+            (Property::Url, _) => ("await page.url()".into(), shown.as_str().into()),
+            (Property::Text, Some(None)) => {
+                let place = given.outcome.places.iter().find(|place| self.place_code(place).is_some())?;
+                return self.bind_place(position, place);
+            }
+            (Property::Text, Some(Some(target))) => (format!("await page.text({target})"), shown.as_str().into()),
+            (Property::Value, Some(Some(target))) => (format!("await page.value({target})"), shown.as_str().into()),
+            (Property::Checked, Some(Some(target))) => (format!("await page.is({target}, \"checked\")"), (shown == "true").into()),
+            (Property::Visible, Some(Some(target))) => (format!("(await page.count({target})) > 0"), (shown == "true").into()),
+            _ => return None,
+        };
+        let reading = Reading { code, subject, sign: target.flatten().map(shown_sign), ..Reading::default() };
+        Some(self.bind("text", reading, value, self.writes_before(position)))
+    }
+
+    /// A reading of the element that shows a value.
+    pub(super) fn bind_place(&mut self, position: usize, place: &Place) -> Option<String> {
+        let (reading, shown) = self.place_code(place)?;
+        Some(self.bind("text", reading, shown.into(), self.writes_before(position)))
+    }
+
+    fn place_code<'p>(&self, place: &'p Place) -> Option<(Reading, &'p str)> {
+        let of_target = |target: String, subject: &str| Reading {
+            code: format!("await page.text({target})"),
+            subject: subject.into(),
+            sign: Some(shown_sign(target)),
+            ..Reading::default()
+        };
+        // In a list of records, only the row that an input or the task names is the right one.
+        let named_row = place.row.iter().filter(|cell| **cell != place.cell_text).find_map(|cell| {
+            let by_task = || (self.is_in_task(cell) && cell.contains(char::is_alphabetic)).then(|| string(cell));
+            self.whole(cell, "", false).first().map(|found| found.code.clone()).or_else(by_task)
+        });
+        let cell = place.column.as_ref().map(|header| ("column", string(header))).or(place.cell.as_ref().map(|cell| ("css", string(cell))));
+        if let Some((row, cell)) = named_row.zip(cell) {
+            let subject = place.column.as_deref().unwrap_or_default();
+            return Some((of_target(object([("row", row), cell]), subject), &place.cell_text));
+        }
+        // Two cells that are a label and its value are no record.
+        let is_record = place.row.len() > 2 || place.column.is_some();
+        let by_label = place.label.as_ref().filter(|_| !is_record).and_then(|label| Some((self.label(label)?, label)));
+        let by_label = by_label.map(|(code, Label { after, before })| Reading {
+            code: format!("await page.read({code})"),
+            subject: format!("{after} {before}"),
+            sign: signs::own_words(self.run, &format!("{after} 0 {before}")).map(|words| object([("text", string(&words))])),
+            ..Reading::default()
+        });
+        let by_css = || place.css.as_ref().filter(|_| !is_record).map(|css| of_target(written(&Target::css(css), &[]), css));
+        Some((by_label.or_else(by_css)?, &place.shown))
+    }
+
+    /// The label without the numbers around the value, which are data too.
+    fn label(&self, Label { after, before }: &Label) -> Option<String> {
+        let general = |words: &str, cut: &dyn Fn(&str) -> String| {
+            let with_inputs = self.inside(words).into_iter().next().filter(|text| !has_digit(&text.fixed_words()));
+            with_inputs.unwrap_or_else(|| Text::fixed(cut(words).trim()))
+        };
+        let is_digit = |c: char| c.is_ascii_digit();
+        let own_after = general(after, &|words| words.rsplit(is_digit).next().unwrap_or_default().into());
+        let own_before = general(before, &|words| words.split(is_digit).next().unwrap_or_default().into());
+        let is_lost = |words: &str, own: &Text| !words.is_empty() && *own == Text::fixed("");
+        let has_words = [&own_after, &own_before].iter().any(|own| !own.is_constant() || own.fixed_words().contains(char::is_alphabetic));
+        let parts = [("after", &own_after), ("before", &own_before)].into_iter().filter(|(_, own)| **own != Text::fixed(""));
+        let code = object(parts.map(|(name, own)| (name, own.to_string())));
+        (has_words && !is_lost(after, &own_after) && !is_lost(before, &own_before)).then_some(code)
+    }
+
+    pub(super) fn bind_extract(&mut self, position: usize, extraction: &Extraction) -> String {
+        let given = &self.run.moves[position];
+        let facts = given.outcome.list.clone().unwrap_or_default();
+        let mut options = Vec::new();
+        options.extend(extraction.next.iter().map(|next| ("next", self.target(next, given.element()).code())));
+        options.extend(extraction.limit.map(|limit| ("limit", self.whole(&limit.to_string(), "", true).first().map_or(limit.to_string(), |found| format!("number({})", found.code)))));
+        // The teacher saw more pages, and did not ask for them.
+        options.extend((facts.has_more && !extraction.turns_pages() && extraction.limit.is_none()).then(|| ("onePage", "true".into())));
+        let rows = given.outcome.data.clone().unwrap_or_default();
+        self.bind_list(position, (&extraction.rows, &extraction.fields), options, &facts, rows)
+    }
+
+    pub(super) fn bind_list(
+        &mut self,
+        position: usize,
+        (rows, fields): (&Target, &IndexMap<String, Rule>),
+        given: Vec<(&'static str, String)>,
+        facts: &ListFacts,
+        values: Value,
+    ) -> String {
+        let target = self.target(rows, None).code();
+        let rule = |(name, rule): (&String, &Rule)| (name.clone(), string(rule.to_string().trim_end_matches("::text")));
+        let code = format!("await page.extract({target}, {}", object(fields.iter().map(rule)));
+        let list = Some(ListOptions { given: given.clone(), ..ListOptions::default() });
+        let count = values.as_array().map_or(0, Vec::len);
+        let name = self.bind("rows", Reading { code, list, sign: Some(shown_sign(target)), ..Reading::default() }, values, self.writes_before(position));
+        let page: Page = self.run.page_at(position);
+        let signs = signs::of_page(self.run, page);
+        let totals = facts.totals.iter().filter_map(|place| self.label(place.label.as_ref()?));
+        let totals = Slot::new("", totals.map(|code| Candidate::new(code, Origin::Given)));
+        let Some(list) = self.readings.0.get_mut(&name).and_then(|reading| reading.list.as_mut()) else { return name };
+        list.given.extend(given.into_iter().filter(|(option, _)| *option == "next" && list.given.iter().all(|(own, _)| own != option)).collect::<Vec<_>>());
+        if count == 0 {
+            list.when_empty = Some(list.when_empty.as_ref().map_or(signs.clone(), |earlier| earlier.shared_with(&signs)));
+        } else {
+            list.with_rows.extend(signs.candidates.into_iter().map(|sign| sign.code));
+        }
+        // A small number stands on a page by chance.
+        if count > 4 {
+            list.total = Some(list.total.as_ref().map_or(totals.clone(), |earlier| earlier.shared_with(&totals)));
+        }
+        name
+    }
+
+    /// The teacher's expression, over the program's variables in place of x1, x2, ….
+    pub(super) fn bind_compute(&mut self, position: usize, expression: &str) -> String {
+        static RESULT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bx(\d+)\b").expect("a valid pattern"));
+        let renamed = RESULT.replace_all(expression.trim().trim_end_matches(';'), |found: &regex::Captures| {
+            self.results.iter().find(|(number, _)| number.to_string() == found[1]).map_or(found[0].to_owned(), |(_, name)| name.clone())
+        });
+        let value = self.run.moves[position].outcome.data.clone().unwrap_or_default();
+        self.bind("result", Reading { code: renamed.into(), ..Reading::default() }, value, self.writes_before(position))
+    }
+}

@@ -1,0 +1,247 @@
+//! The expressions that give a text: an input or an earlier read, whole, converted, or inside other words.
+
+use std::sync::LazyLock;
+
+use autobrowse_core::{
+    answer::{number_in, plain},
+    inputs::{identifier, key, placeholder},
+    text::{SHORTEST_TELLING_VALUE, fold, one_line, whole_matches},
+};
+use autobrowse_skill::{Source, compute, convert_date};
+use regex::Regex;
+use serde_json::Value;
+
+use super::{
+    Scope,
+    loops::{item_name, items_of},
+    slot::{Candidate, Origin},
+};
+use crate::code::{Piece, Text, in_pattern, member, string};
+
+/// Each format, with a pattern that finds it in a text.
+const DATES: [(&str, &str); 12] = [
+    ("%Y-%m-%d", r"\d{4}-\d\d-\d\d"),
+    ("%m/%d/%Y", r"\d\d?\/\d\d?\/\d{4}"),
+    ("%d/%m/%Y", r"\d\d?\/\d\d?\/\d{4}"),
+    ("%d.%m.%Y", r"\d\d?\.\d\d?\.\d{4}"),
+    ("%d-%m-%Y", r"\d\d?-\d\d?-\d{4}"),
+    ("%Y/%m/%d", r"\d{4}\/\d\d?\/\d\d?"),
+    ("%B %-d, %Y", r"[A-Z][a-z]+ \d\d?, \d{4}"),
+    ("%b %-d, %Y", r"[A-Z][a-z]+ \d\d?, \d{4}"),
+    ("%-d %B %Y", r"\d\d? [A-Z][a-z]+ \d{4}"),
+    ("%-d %b %Y", r"\d\d? [A-Z][a-z]+ \d{4}"),
+    ("%-m/%-d/%Y", r"\d\d?\/\d\d?\/\d{4}"),
+    ("%-d/%-m/%Y", r"\d\d?\/\d\d?\/\d{4}"),
+];
+/// As separate fields and calendars ask for them.
+const DATE_PARTS: [&str; 8] = ["%Y", "%B", "%b", "%m", "%-m", "%d", "%-d", "%B %Y"];
+
+/// A text that the program has at hand.
+#[derive(Clone)]
+pub(super) struct Known {
+    pub code: String,
+    pub text: String,
+    pub origin: Origin,
+    /// What it is called.
+    pub name: String,
+}
+
+pub(super) fn has_digit(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit())
+}
+
+pub(super) fn is_date(text: &str) -> bool {
+    DATES.iter().any(|(format, _)| convert_date(text, format, format).is_some())
+}
+
+/// Whether the words of a name all stand in the label.
+pub(super) fn names_alike(name: &str, label: &str) -> bool {
+    let words = |text: &str| identifier(text).split('_').map(String::from).collect::<Vec<_>>();
+    let of_label = words(label);
+    !key(name).is_empty() && words(name).iter().all(|word| of_label.contains(word))
+}
+
+/// A regular expression's source for the text, in which each number may be another.
+pub(super) fn with_any_numbers(text: &str) -> String {
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]+(?:[.,][0-9]+)*").expect("a valid pattern"));
+    NUMBER.split(text).map(in_pattern).collect::<Vec<_>>().join(r"[\d.,]+")
+}
+
+/// Formats that write the same dates alike are one choice: only the order of day and month can be in doubt.
+fn distinct_formats<'a>(formats: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<(Candidacy, &'a str, &'a str)> {
+    let order = |format: &str| format.replace("%-", "%").replace("%b", "%B");
+    let mut kept: Vec<(Candidacy, &str, &str)> = Vec::new();
+    for (from, to) in formats {
+        let is_twin = kept.iter().any(|(_, own, other)| (order(own), order(other)) == (order(from), order(to)));
+        kept.push((if is_twin { Candidacy::Spare } else { Candidacy::Rival }, from, to));
+    }
+    kept
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Candidacy {
+    Rival,
+    /// Taken only if the other runs rule out its twin.
+    Spare,
+}
+
+impl Scope<'_> {
+    /// Whether the expression comes to this value in the run.
+    pub(super) fn gives(&self, code: &str, wanted: &Value) -> bool {
+        self.evaluate(code).is_some_and(|value| match (&value, wanted) {
+            (Value::String(text), Value::String(wanted)) => one_line(text) == one_line(wanted),
+            _ => autobrowse_core::answer::difference(&value, wanted).is_none(),
+        })
+    }
+
+    pub(super) fn evaluate(&self, code: &str) -> Option<Value> {
+        let source = Source::read(code);
+        compute(code, &self.run.setup, self.variables.iter().filter(|(name, _)| source.names(name)).cloned()).ok()
+    }
+
+    pub(super) fn known_inputs(&self) -> Vec<Known> {
+        let known = |code: String, name: &str, text: &str| Known { code, text: text.into(), origin: Origin::Input, name: name.into() };
+        let inputs = self.run.inputs().iter().flat_map(|(name, value)| match self.lists.iter().any(|list| list == name) {
+            true => items_of(value).map(|item| known(item_name(name), name, item)).collect(),
+            false => vec![known(member("inputs", name), name, value)],
+        });
+        let built_in = self.run.info.worked_out.iter().map(|(name, value)| Known {
+            origin: Origin::Given,
+            ..known(format!("expand({})", string(&placeholder(name))), name, value)
+        });
+        inputs.chain(built_in).filter(|known| !known.text.trim().is_empty()).collect()
+    }
+
+    /// The single values among the variables, the latest first.
+    pub(super) fn known_reads(&self) -> Vec<Known> {
+        let known = |code: String, name: &str, value: &Value| {
+            let origin = if self.readings.is_computed(&code) { Origin::Given } else { Origin::Read };
+            let code = if value.is_string() { code } else { format!("String({code})") };
+            (value.is_string() || value.is_number()).then(|| Known { code, text: plain(value), origin, name: name.into() })
+        };
+        let of_variable = |(name, value): &(String, Value)| match value {
+            Value::Object(fields) => fields.iter().filter_map(|(field, value)| known(member(name, field), field, value)).collect(),
+            _ => known(name.clone(), &self.readings.subject_of(name), value).into_iter().collect::<Vec<_>>(),
+        };
+        self.variables.iter().rev().flat_map(of_variable).collect()
+    }
+
+    /// The expressions that give the whole text. `label` names the field that it is for.
+    pub(super) fn whole(&self, text: &str, label: &str, minds_case: bool) -> Vec<Candidate> {
+        let known = [self.known_inputs(), self.known_reads()].concat();
+        let is_same = |known: &&Known| if minds_case { known.text == text } else { fold(&known.text) == fold(text) };
+        let same = known.iter().filter(is_same).map(|known| Candidate::new(&known.code, known.origin).hinted(names_alike(&known.name, label)));
+        let mut found: Vec<_> = same.collect();
+        if found.is_empty() && !text.trim().is_empty() {
+            found.extend(self.known_inputs().iter().flat_map(|known| self.converted(known, text, label)));
+            found.extend(self.known_reads().iter().flat_map(|known| self.derived(known, &text.into(), label)));
+            found.extend(self.aggregates(&text.into()).into_iter().filter(|found| found.code.contains("[0]")));
+        }
+        found
+    }
+
+    /// An input in another date or number format, or another case.
+    fn converted(&self, known: &Known, text: &str, label: &str) -> Vec<Candidate> {
+        let Known { code, name, .. } = known;
+        let targets = DATES.iter().map(|(format, _)| *format).chain(DATE_PARTS);
+        let formats = DATES[..10].iter().flat_map(|(from, _)| targets.clone().map(move |to| (*from, to)));
+        let fitting = formats.filter(|(from, to)| convert_date(&known.text, from, to).is_some_and(|date| date == text));
+        let dates = distinct_formats(fitting).into_iter().map(|(candidacy, from, to)| {
+            let origin = if candidacy == Candidacy::Rival { Origin::Converted } else { Origin::Given };
+            Candidate::new(format!("date({code}, {}, {})", string(from), string(to)), origin).hinted(names_alike(name, label))
+        });
+        let mut others = vec![format!("{code}.toUpperCase()"), format!("{code}.toLowerCase()")];
+        if number_in(&known.text).is_some() && has_digit(text) {
+            let with_cents = format!("number({code}).toFixed(2)");
+            others.extend([format!("String(number({code}))"), with_cents.clone(), with_cents + r#".replace(".", ",")"#]);
+        }
+        others.extend([format!(r#"{code}.replace(/\D/g, "")"#), format!(r#"{code}.toLowerCase().replace(/\s+/g, "-")"#)]);
+        let is_exact = |code: &String| self.evaluate(code).is_some_and(|value| value == text);
+        dates.chain(others.into_iter().filter(is_exact).map(|code| Candidate::new(code, Origin::Given))).collect()
+    }
+
+    /// The ways from a text that was read to the value: as a number, a duration or a date, or as a part of it.
+    pub(super) fn derived(&self, known: &Known, wanted: &Value, field: &str) -> Vec<Candidate> {
+        let (Known { code, .. }, shown, value) = (known, one_line(&known.text), plain(wanted));
+        let mut ways = vec![code.clone()];
+        if wanted.is_number() {
+            let (hours, minutes) = (format!(r"number(part({code}, /(\d+):\d\d/))"), format!(r"number(part({code}, /\d:(\d\d)/))"));
+            ways = vec![format!("number({code})"), format!("{hours} + {minutes} / 60"), format!("{hours} * 60 + {minutes}")];
+            ways.extend(parts_with_a_number(&shown).map(|pattern| format!("number(part({code}, /{pattern}/))")));
+        } else if shown != value && !value.is_empty() {
+            let formats = DATES[..10].iter().filter(|_| is_date(&value)).flat_map(|(from, found_by)| DATES.map(|(to, _)| (from, found_by, to)));
+            ways = formats.map(|(from, found_by, to)| format!("date(part({code}, /{found_by}/), {}, {})", string(from), string(to))).collect();
+            ways.extend(self.parts_around(&shown, &value).into_iter().map(|pattern| format!("part({code}, /{pattern}/)")));
+            ways.extend([format!("{code}.toLowerCase()"), format!("String(number({code}))")]);
+        }
+        ways.retain(|way| self.gives(way, wanted));
+        // One read counts as one rival, however many ways lead from it.
+        let is_hinted = names_alike(field, &known.name);
+        let origin_of = |at: usize| if at == 0 { known.origin } else { Origin::Given };
+        ways.into_iter().enumerate().map(|(at, way)| Candidate::new(way, origin_of(at)).hinted(is_hinted)).collect()
+    }
+
+    /// Patterns that find the value by the words next to it.
+    fn parts_around(&self, shown: &str, value: &str) -> Vec<String> {
+        let Some(at) = whole_matches(shown, value).next() else { return Vec::new() };
+        let (before, after) = (&shown[..at], &shown[at + value.len()..]);
+        let word_before = &before[before.trim_end().rfind(' ').map_or(0, |space| space + 1)..];
+        let gap = after.len() - after.trim_start().len();
+        let word_after = &after[..after[gap..].find(' ').map_or(after.len(), |space| gap + space)];
+        let is_own = |word: &str| self.run.general(word) == fold(word);
+        if !is_own(word_before) || !is_own(word_after) {
+            return Vec::new();
+        }
+        let start = if before.is_empty() { "^".into() } else { with_any_numbers(word_before).replace(' ', r"\s+") };
+        let end = match word_after {
+            "" => "$".into(),
+            // A full stop may be a part of the value too.
+            word if word == after => with_any_numbers(word).replace(' ', r"\s+") + "$",
+            word => with_any_numbers(word).replace(' ', r"\s+"),
+        };
+        vec![format!("{start}(.+?){end}"), format!(r"{start}([\w-]+)")]
+    }
+
+    /// The text with the known values in it as expressions: all of them, and then each alone.
+    pub(super) fn inside(&self, text: &str) -> Vec<Text> {
+        let mut known = [self.known_inputs(), self.known_reads()].concat();
+        // A short value that has its own use elsewhere stands in this text by chance.
+        let is_telling = |known: &Known| {
+            known.text.chars().count() >= SHORTEST_TELLING_VALUE || (known.origin == Origin::Input && !self.run.uses_whole(&known.text))
+        };
+        known.retain(|known| is_telling(known) && whole_matches(text, &known.text).next().is_some());
+        known.sort_by_key(|known| std::cmp::Reverse(known.text.len()));
+        let alone = known.iter().filter(|_| known.len() > 1).map(std::slice::from_ref);
+        [&known[..]].into_iter().chain(alone).map(|some| with_expressions(text, some)).filter(|text| !text.is_constant()).collect()
+    }
+
+    /// The text's expressions, and last the text itself.
+    pub(super) fn spellings(&self, text: &str, label: &str, minds_case: bool) -> Vec<Candidate> {
+        let inside = self.inside(text).into_iter().map(|text| Candidate::new(text, Origin::Given));
+        self.whole(text, label, minds_case).into_iter().chain(inside).chain([Candidate::new(string(text), Origin::Constant)]).collect()
+    }
+
+    pub(super) fn is_in_task(&self, text: &str) -> bool {
+        whole_matches(&fold(&self.task.own_text), &fold(text)).next().is_some()
+    }
+}
+
+/// For each number of the text, a pattern that finds it by what stands before it, and one by what follows it.
+fn parts_with_a_number(shown: &str) -> impl Iterator<Item = String> {
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]+(?:[.,][0-9]+)*").expect("a valid pattern"));
+    const ANY: &str = r"(-?\p{Sc}?\d+(?:[.,]\d+)*)";
+    NUMBER.find_iter(shown).flat_map(move |number| {
+        let before = shown[..number.start()].trim_end_matches(['$', '€', '£', '-']).split_whitespace().next_back();
+        let after = shown[number.end()..].split_whitespace().next();
+        let any = ANY.replace(r"\p{Sc}", "[$€£]");
+        let by_start = before.map_or(format!("^{any}"), |word| format!(r"{}\s*{any}", with_any_numbers(word)));
+        [by_start, after.map_or(format!("{any}$"), |word| format!(r"{any}\s*{}", with_any_numbers(word)))]
+    })
+}
+
+fn with_expressions(text: &str, known: &[Known]) -> Text {
+    let Some((first, others)) = known.split_first() else { return Text::fixed(text) };
+    let Some(at) = whole_matches(text, &first.text).next() else { return with_expressions(text, others) };
+    let (before, after) = (with_expressions(&text[..at], others), with_expressions(&text[at + first.text.len()..], known));
+    Text([before.0, vec![Piece::Code(first.code.clone())], after.0].concat())
+}

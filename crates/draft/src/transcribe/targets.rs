@@ -1,0 +1,148 @@
+//! The ways to write a command's target, best first.
+
+use autobrowse_core::{
+    element::Element,
+    target::{Target, Words},
+    text::{fold, without_numbers},
+};
+
+use super::{
+    Scope,
+    slot::{Candidate, Origin, Slot},
+    spelling::{has_digit, with_any_numbers},
+};
+use crate::code::{object, string};
+
+/// The target with these expressions in place of its own parts. With none, it is written as commands write it.
+pub(super) fn written(target: &Target, expressions: &[(&str, String)]) -> String {
+    let short = match target {
+        Target { role: Some(role), name: Some(Words::Plain(name)), .. } => format!("{role}={name}"),
+        Target { words: Some(words), .. } => format!("text={words}"),
+        Target { label: Some(label), .. } => format!("label={label}"),
+        Target { css: Some(selector), .. } | Target { xpath: Some(selector), .. } => selector.clone(),
+        _ => String::new(),
+    };
+    if expressions.is_empty() && short.parse().as_ref() == Ok(target) {
+        return string(&short);
+    }
+    let fields = serde_json::json!(target);
+    let field = |(name, value): (&String, &serde_json::Value)| {
+        let own = match (name.as_str(), value, &target.within) {
+            ("within", _, Some(scope)) => written(scope, &[]),
+            (_, serde_json::Value::String(text), _) => string(text),
+            _ if value["pattern"].is_string() => format!("new RegExp({}, {})", value["pattern"], value["flags"]),
+            _ => value.to_string(),
+        };
+        (name.clone(), expressions.iter().find(|(part, _)| part == name).map_or(own, |(_, code)| code.clone()))
+    };
+    object(fields.as_object().into_iter().flatten().map(field))
+}
+
+fn texts_of(target: &Target) -> Vec<(&'static str, &str)> {
+    let plain = |words: &Option<Words>| matches!(words, Some(Words::Plain(_)));
+    let all = [
+        ("row", target.row.as_deref()),
+        ("name", target.name.as_ref().filter(|_| plain(&target.name)).map(Words::as_str)),
+        ("text", target.text.as_ref().filter(|_| plain(&target.text)).map(Words::as_str)),
+        ("label", target.label.as_deref()),
+        ("words", target.words.as_deref()),
+    ];
+    all.into_iter().filter_map(|(part, text)| Some((part, text?))).collect()
+}
+
+/// Whether using the element was a choice among records, which the program has to make for itself.
+fn is_record(element: &Element) -> bool {
+    element.choice && (element.in_record || has_digit(&element.name))
+}
+
+impl Scope<'_> {
+    pub(super) fn target(&self, given: &Target, element: Option<&Element>) -> Slot {
+        let own = (!given.is_ref()).then(|| given.clone());
+        let Some(element) = element else {
+            return Slot::new(format!("the target {given}"), own.iter().flat_map(|own| self.ways(own, None)));
+        };
+        let located: Vec<Target> = element.locators.iter().filter_map(|locator| locator.parse().ok()).collect();
+        let is_selector = |target: &Target| target.css.is_some() || target.xpath.is_some() || target.nth.is_some();
+        // What an input names is found by that name, however the teacher got there.
+        let by_name = located.iter().filter(|_| element.choice && !self.whole(&element.name, "", false).is_empty());
+        let by_name = by_name.filter(|target| target.called().is_some());
+        let by_row = self.in_its_row(own.as_ref().filter(|own| is_selector(own)), element);
+        let mut candidates = Vec::new();
+        for target in by_name.chain(&by_row).chain(&own).chain(&located) {
+            let is_teachers_position = Some(target) == own.as_ref() && is_selector(target);
+            let is_justified = !is_record(element) || is_teachers_position || self.is_named_by_task(target);
+            let ways = self.ways(target, Some(element)).into_iter();
+            candidates.extend(ways.filter(|way| is_justified || way.origin != Origin::Constant));
+        }
+        match is_record(element) {
+            true => Slot::new(format!("the record to choose; the run chose {element} beside \"{}\"", element.row.join(" | ")), candidates),
+            false => Slot { is_data: element.choice, ..Slot::new(format!("the {} to use", element.role), candidates) },
+        }
+    }
+
+    /// The element within the row that an input or an earlier read names.
+    fn in_its_row(&self, selector: Option<&Target>, element: &Element) -> Vec<Target> {
+        let named = || Some(Target::role(&element.role, &element.name)).filter(|_| !element.name.is_empty() && element.role != "text" && element.role != "cell");
+        let target = selector.cloned().or_else(named).filter(|target| target.row.is_none() && element.choice);
+        let is_named = |cell: &&String| {
+            let is_plain = |found: &Candidate| matches!(found.origin, Origin::Input | Origin::Read) || self.readings.is_computed(&found.code);
+            fold(cell) != fold(&element.name) && self.whole(cell, "", false).iter().any(is_plain)
+        };
+        // A short cell, such as a quantity, may equal an input by chance.
+        let mut cells: Vec<_> = element.row.iter().filter(is_named).collect();
+        cells.sort_by_key(|cell| std::cmp::Reverse(cell.len()));
+        cells.into_iter().filter_map(|cell| Some(Target { row: Some(cell.clone()), ..target.clone()? })).collect()
+    }
+
+    fn is_named_by_task(&self, target: &Target) -> bool {
+        let telling = target.row.as_deref().or(target.called()).unwrap_or_default();
+        let lead = telling.split([',', '(', ':', '–', '—', '$', '€', '£']).next().unwrap_or_default();
+        self.is_in_task(lead.trim_end_matches([' ', '-']))
+    }
+
+    /// One target with expressions for its texts, then with its numbers left open, then as it is.
+    fn ways(&self, target: &Target, element: Option<&Element>) -> Vec<Candidate> {
+        let mut ways = Vec::new();
+        let mut settled: Vec<(&str, String)> = Vec::new();
+        for (part, text) in texts_of(target) {
+            let mut spellings = self.spellings(text, "", false);
+            spellings.retain(|spelling| spelling.origin != Origin::Constant);
+            let with = |spelling: &Candidate| written(target, &[&settled[..], &[(part, spelling.code.clone())]].concat());
+            let found: Vec<_> = spellings.iter().map(|spelling| Candidate { code: with(spelling), ..spelling.clone() }).collect();
+            ways.splice(0..0, found);
+            settled.extend(spellings.first().map(|best| (part, best.code.clone())));
+        }
+        if let Some(selector) = &target.css {
+            let safe = self.inside(selector).into_iter().map(|text| text.through("css").to_string());
+            ways.extend(safe.map(|code| Candidate::new(written(target, &[&settled[..], &[("css", code)]].concat()), Origin::Given)));
+        }
+        if let Some(scope) = &target.within {
+            let scopes = self.ways(scope, None).into_iter().filter(|way| way.origin != Origin::Constant);
+            ways.extend(scopes.map(|way| Candidate { code: written(target, &[&settled[..], &[("within", way.code.clone())]].concat()), ..way }));
+        }
+        ways.extend(element.and_then(|element| self.with_open_numbers(target, element)));
+        ways.push(Candidate::new(written(target, &[]), Origin::Constant));
+        // Only the first of a target's ways can be in doubt between two inputs.
+        let best = ways[0].origin;
+        ways.iter_mut().filter(|way| way.origin != Origin::Constant && (way.origin != best || settled.len() > 1)).for_each(|way| way.origin = Origin::Given);
+        ways
+    }
+
+    /// A count in a control's name, as in "Export (12)", is another next time.
+    fn with_open_numbers(&self, target: &Target, element: &Element) -> Option<Candidate> {
+        let name = target.called().filter(|name| has_digit(name) && !self.is_in_task(name))?;
+        let has_twin = element.others.iter().any(|other| without_numbers(other) == without_numbers(name));
+        if has_twin || (element.choice && target.row.is_none() && !self.is_named_by_task(target)) {
+            return None;
+        }
+        let pattern = format!("/^{}$/i", with_any_numbers(&element.name));
+        let (open, part) = match target.role {
+            Some(_) => (target.clone(), "name"),
+            None => (Target { text: Some(Words::Plain(name.into())), words: None, label: None, ..target.clone() }, "text"),
+        };
+        let row = target.row.iter().filter_map(|cell| Some(("row", self.whole(cell, "", false).first()?.code.clone())));
+        let expressions: Vec<_> = row.chain([(part, pattern)]).collect();
+        let origin = if expressions.len() > 1 { Origin::Given } else { Origin::Constant };
+        target.label.is_none().then(|| Candidate::new(written(&open, &expressions), origin))
+    }
+}
