@@ -16,7 +16,8 @@ use anyhow::{Context, Result, bail, ensure};
 const USAGE: &str = "usage: cargo xtask TASK
   demo                  train the bundled tasks and replay one, with no model
   test [FILTER]         run the tests
-  lint                  check format, clippy, page scripts and crate layers
+  lint                  check format, clippy, scripts and crate layers
+  jobs [APP]...         make skills for chores on real applications, and judge them; see --help
   miniwob [TASK]...     run scripted solvers on MiniWoB++
   drift [RUNS]          replay the bundled skills on a changed practice site
   bench [PART]...       time the release build beside its peers
@@ -31,6 +32,7 @@ fn main() -> Result<()> {
         ["demo"] => demo(),
         ["test", ref filters @ ..] => test(filters),
         ["lint"] => lint(),
+        ["jobs", ref options @ ..] => jobs(options),
         ["miniwob", ref tasks @ ..] => miniwob(tasks),
         ["drift"] => drift::run(324),
         ["drift", runs] => drift::run(runs.parse()?),
@@ -118,9 +120,33 @@ fn lint() -> Result<()> {
     run("cargo", &["fmt", "--all", "--check"])?;
     run("cargo", &["clippy", "--quiet", "--workspace", "--all-targets", "--", "--deny", "warnings"])?;
     run("npx", &["eslint", "--max-warnings", "0", "."])?;
-    ["crates/browser/page", "crates/report/page", "crates/playground/site", "xtask"]
-        .iter()
-        .try_for_each(|folder| run("npx", &["tsc", "--project", folder]))
+    run(
+        install::python_package("ruff==0.17.5", false)?.join("bin/ruff"),
+        &["check", "--quiet", "--no-cache", "xtask/jobs"],
+    )?;
+    [
+        "crates/browser/page",
+        "crates/skill/js",
+        "crates/replay/playwright",
+        "crates/report/page",
+        "crates/playground/site",
+        "xtask",
+    ]
+    .iter()
+    .try_for_each(|folder| run("npx", &["tsc", "--project", folder]))
+}
+
+/// `--release` chooses the build. The other options are the runner's.
+fn jobs(options: &[&str]) -> Result<()> {
+    let mut runner = Command::new("python3");
+    runner.arg(root().join("xtask/jobs/run")).args(options.iter().filter(|option| **option != "--release"));
+    if options.contains(&"--playwright") {
+        install::node_modules()?;
+    }
+    if !options.contains(&"--help") {
+        runner.env("AUTOBROWSE", build(options.contains(&"--release"))?);
+    }
+    finish(&mut runner)
 }
 
 fn miniwob(tasks: &[&str]) -> Result<()> {
