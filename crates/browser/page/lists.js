@@ -7,7 +7,7 @@ const GRIDS = "table, [role=grid], [role=table], [role=treegrid]";
 /** Each row's cells by column, with a merged cell in every place that it covers. Holds for one call. @type {Map<Element, Map<Element, Element[]>> | null} */
 let layouts = null;
 
-/** @param {Element} grid */
+/** @param {Element} grid @returns {Map<Element, Element[]>} */
 function layoutOf(grid) {
   if (!layouts) queueMicrotask(() => (layouts = null));
   const known = (layouts ??= new Map()).get(grid);
