@@ -12,6 +12,9 @@ const WORDINGS = {
   "Account number": ["Account no.", "Customer number"], "Password": ["Your password", "Passphrase"], "Sign in": ["Log in", "Continue"],
   "Download": ["Download CSV", "Get file"], "Amount": ["Amount due"], "Essential only": ["Only necessary cookies", "Reject extras"],
   "Where is the pothole?": ["Location"], "Check and send": ["Review your report"], "Library catalogue": ["Find a book"],
+  "Date": ["Day", "Date of use"], "Show rooms": ["Check availability", "Find rooms"], "Room": ["Room name", "Space"],
+  "Seats": ["Capacity", "Places"], "Price": ["Day rate", "Fee"], "Book": ["Reserve", "Choose"], "Town hall rooms": ["Hire a room"],
+  "Number of people": ["People attending", "Group size"], "Book this room": ["Confirm booking", "Reserve now"], "Booking reference:": ["Confirmation code:", "Booking no.:"],
 };
 const BANNER_BUTTONS = ["Close", "No thanks", "Not now", "Dismiss", "×", "Got it", "Maybe later", "Continue to site"];
 /** One of these is taken away, if its page comes. */

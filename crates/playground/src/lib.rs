@@ -1,10 +1,11 @@
-//! The practice site: a small town's services, with a form, a catalogue and an account.
+//! The practice site: a small town's services, with a form, a catalogue, an account and rooms to book.
 //!
 //! It keeps no state outside the visitor's cookies, so its answers depend on the inputs alone.
 
 mod account;
 mod library;
 mod pothole;
+mod rooms;
 
 use std::{net::Ipv4Addr, sync::LazyLock};
 
@@ -32,7 +33,11 @@ static TEMPLATES: LazyLock<Tera> = LazyLock::new(|| {
         "filed.html",
         "library.html",
         "sign-in.html",
-        "bills.html"
+        "bills.html",
+        "rooms.html",
+        "book.html",
+        "booked.html",
+        "bookings.html"
     );
     let mut tera = Tera::new();
     tera.add_raw_templates(pages).expect("the bundled pages are valid templates");
@@ -47,6 +52,7 @@ pub fn router() -> Router {
         .merge(pothole::routes())
         .merge(library::routes())
         .merge(account::routes())
+        .merge(rooms::routes())
 }
 
 /// Serves the site on loopback for as long as the runtime lives, and returns its address. Port 0 takes a free one.
