@@ -21,15 +21,14 @@ export async function check(session, box, on) {
 
 /** @param {Session} session @param {Handle} list @param {string[]} options */
 export async function select(session, list, options) {
-  // Choosing may leave the page or open a dialog before the reply is back.
-  await session.ask(list, "fieldState", list.ref);
-  const native = await session.unlessGone(async () => ({ chosen: await session.ask(list, "selectNative", list.ref, options) }));
-  if (!native) return;
-  if (!native.chosen) {
+  // Choosing may open a dialog before the reply is back.
+  const native = await session.ask(list, "selectNative", list.ref, options).catch((error) => (session.dialog ? null : Promise.reject(error)));
+  if (session.dialog) return;
+  if (!native) {
     for (const wanted of options) await pick(session, list, wanted, options);
     return;
   }
-  const { expected, isMenu } = native.chosen;
+  const { expected, isMenu } = native;
   const held = (await readBack(session, list))?.value;
   if (held !== undefined && held !== expected && !isMenu) throw new Error(`${list.brief} was set to "${expected}", but the page changed it to "${held}"`);
 }

@@ -35,10 +35,15 @@ async function surfaceOf(session, handle, mustBeEnabled) {
 export async function click(session, handle, { right, twice, keys = [] } = {}) {
   const { element, aim } = await surfaceOf(session, handle, true);
   const modifiers = /** @type {("Alt" | "Control" | "Meta" | "Shift")[]} */ (keys.map(keyNamed));
-  // A click that closes its tab was made all the same, and must not be made again.
+  /** Only a click that is known not to have been made may be tried again. @param {Error} error */
+  const judge = (error) => {
+    if (/not attached to the DOM/.test(error.message)) throw error;
+    if (page.isClosed() || handle.frame.isDetached()) return;
+    throw new Error(`the click on ${handle.brief} ${error.name === "TimeoutError" ? "did not end in time" : "was cut short"}`);
+  };
   const { page } = session;
   const clicked = element.click({ ...aim, modifiers, button: right ? "right" : "left", clickCount: twice ? 2 : 1 });
-  await session.unlessDialog(clicked.catch((error) => (page.isClosed() ? undefined : Promise.reject(error))));
+  await session.unlessDialog(clicked.catch(judge));
 }
 
 /** @param {Session} session @param {Handle} handle */
