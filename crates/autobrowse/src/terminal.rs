@@ -8,10 +8,10 @@ use std::{
 };
 
 use autobrowse_core::{
-    outcome::Write,
     run::{RunResult, Source},
     text::{clip, count, one_line, printable},
     usage::Cost,
+    writes::Write,
 };
 use autobrowse_harness::{Consent, Observer, Progress};
 use futures::{FutureExt, future::BoxFuture};
@@ -122,8 +122,11 @@ impl Observer for Terminal {
                 line.bar.set_message(format!("{} · turn {turn}{} · {}", line.run, line.streak, line.cost))
             }),
             Progress::Spent(cost) => self.update(task, |line| line.cost = line.cost + cost),
+            Progress::Writing { round } => self.update(task, |line| {
+                line.bar.set_message(format!("writing the program, round {round} · {}", line.cost))
+            }),
             Progress::Certifying => {
-                self.update(task, |line| line.bar.set_message(format!("certifying the replay · {}", line.cost)))
+                self.update(task, |line| line.bar.set_message(format!("certifying the program · {}", line.cost)))
             }
             Progress::RunEnded(result) => tell(verdict_line(&result)),
             Progress::Revised { hypothesis, version: Some(version) } => {

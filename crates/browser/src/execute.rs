@@ -105,7 +105,7 @@ impl Session {
                 DEADLINE + Duration::from_millis(*ms)
             }
             Some(Command::Extract(extraction)) if extraction.turns_pages() => DEADLINE * extraction.page_cap(),
- Some(Command::Extract(_)) => DEADLINE * 4,
+            Some(Command::Extract(_)) => DEADLINE * 4,
             _ => DEADLINE,
         };
         let watch = self.watch.clone();
@@ -161,8 +161,12 @@ impl Session {
     /// A form that comes back with new error messages was refused, whatever the reply's status.
     async fn note_returned_form(&mut self) {
         let Some((id, write)) = self.watch.state().ledger.newest_unreported().cloned() else { return };
-        if matches!(write.status, Some(200 | 400..500)) && self.url().split('#').next() == Some(&write.url) && self.is_new_page(&id) {
-            let mut said: Vec<String> = self.listed_by("refusalOf", serde_json::json!([write.url])).await.unwrap_or_default();
+        if matches!(write.status, Some(200 | 400..500))
+            && self.url().split('#').next() == Some(&write.url)
+            && self.is_new_page(&id)
+        {
+            let mut said: Vec<String> =
+                self.listed_by("refusalOf", serde_json::json!([write.url])).await.unwrap_or_default();
             said.retain(|message| !self.complaints.contains(message));
             if !said.is_empty() {
                 self.watch.state().ledger.learn(&id, News::Returned(said.join(" ")));

@@ -23,9 +23,9 @@ mod world;
 
 pub use error::{BrowserError, CommandError, Obstacle};
 pub use inspect::StorageState;
-pub use query::Candidate;
-pub use world::SCRIPT as PAGE_SCRIPT;
 pub use patience::Patience;
 pub use provide::{Browsers, Cloud, CloudKind, CloudProfile, Launch, Provider, find_executable, obtain_executable};
+pub use query::Candidate;
 pub use session::{Downloads, Options, Session};
 pub use watch::gate::{Journal, Release, Writes};
+pub use world::script_for_export;

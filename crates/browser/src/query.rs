@@ -26,12 +26,20 @@ impl Session {
     }
 
     /// What a function of the page script finds in any frame.
-    pub(crate) async fn found_by<T: serde::de::DeserializeOwned>(&mut self, function: &str, arguments: Value) -> Option<T> {
+    pub(crate) async fn found_by<T: serde::de::DeserializeOwned>(
+        &mut self,
+        function: &str,
+        arguments: Value,
+    ) -> Option<T> {
         self.in_each::<Option<T>>(function, arguments).await.ok()?.into_iter().flatten().next()
     }
 
     /// All that a function of the page script lists, over all frames.
-    pub(crate) async fn listed_by<T: serde::de::DeserializeOwned>(&mut self, function: &str, arguments: Value) -> Result<Vec<T>> {
+    pub(crate) async fn listed_by<T: serde::de::DeserializeOwned>(
+        &mut self,
+        function: &str,
+        arguments: Value,
+    ) -> Result<Vec<T>> {
         Ok(self.in_each::<Vec<T>>(function, arguments).await?.into_iter().flatten().collect())
     }
 

@@ -3,10 +3,10 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use autobrowse_core::{
-    outcome::Outcome,
-    policy::{DomainPolicy, Harmless},
     evidence::Exchange,
+    outcome::Outcome,
     playback::Playback,
+    policy::{DomainPolicy, Harmless},
     secret::Secrets,
     traffic::Traffic,
     writes::Ledger,
@@ -130,7 +130,8 @@ impl Session {
             gate,
             crate::watch::Transfers::new(options.downloads.clone(), browser.disk()),
         );
-        let has_mutations = matches!(&options.writes, Writes::Only(known) if known.iter().any(|write| write.operation.is_some()));
+        let has_mutations =
+            matches!(&options.writes, Writes::Only(known) if known.iter().any(|write| write.operation.is_some()));
         watch.state().network.keeps_bodies = options.records || has_mutations;
         watch.state().recorder.is_on = options.records;
         watch.start_journal();
@@ -149,7 +150,9 @@ impl Session {
             acted_in: None,
             cause: Cause::None,
             is_unsettled: false,
- complaints: Vec::new(), language: String::new(), reported_requests: 0,
+            complaints: Vec::new(),
+            language: String::new(),
+            reported_requests: 0,
         };
         session.new_tab().await?;
         Ok(session)
@@ -202,7 +205,9 @@ impl Session {
 
     /// Whether the session started from saved sign-ins, or in a browser that has its user's.
     pub fn has_profile(&self) -> bool {
-        self.options.storage.is_some() || self.options.cloud_profile.is_some() || matches!(self.browser.place, Place::Connected { .. })
+        self.options.storage.is_some()
+            || self.options.cloud_profile.is_some()
+            || matches!(self.browser.place, Place::Connected { .. })
     }
 
     /// Replies are read a moment after they have arrived.
@@ -223,9 +228,24 @@ impl Session {
         self.watch.state().traffic()
     }
 
+    /// The ledger once every write has its reply, or has been waited for long enough.
+    pub async fn settled_ledger(&mut self) -> Ledger {
+        let mut waiting = crate::Patience::new(Duration::from_secs(5), Duration::from_secs(10));
+        while self.ledger().await.with_fate(autobrowse_core::writes::Fate::Sent).next().is_some()
+            && self.is_alive()
+            && waiting.lasts(self).await
+        {}
+        self.ledger().await
+    }
+
     /// The writes of the record that were not made, in a session that is answered from one.
     pub fn missing_writes(&self) -> Vec<String> {
         self.watch.state().gate.playback.iter().flat_map(Playback::missing).collect()
+    }
+
+    /// Whether it was answered from a record, and went where that cannot follow.
+    pub fn has_left_record(&self) -> bool {
+        self.watch.state().gate.playback.as_ref().is_some_and(|playback| playback.is_left)
     }
 
     /// Names this moment for [`Self::requests_since`].

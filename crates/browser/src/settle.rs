@@ -176,7 +176,7 @@ impl Session {
 
     /// Whether the tab has left one page, and has not read the next yet.
     pub fn is_between_pages(&self) -> bool {
-                is_fetching(&self.watch.state())
+        is_fetching(&self.watch.state())
     }
 
     /// Whether the page is loading, or waiting for a reply that a command caused.

@@ -40,7 +40,9 @@ impl Session {
     pub(crate) async fn study_after(&mut self, command: &Command) {
         match command {
             Command::Extract(extraction) => self.study_list(extraction).await,
-            Command::Get { property: Property::Text, target: Some(_) } if self.outcome.output.len() <= LONGEST_SOUGHT => {
+            Command::Get { property: Property::Text, target: Some(_) }
+                if self.outcome.output.len() <= LONGEST_SOUGHT =>
+            {
                 self.outcome.places = self.places_of(&[json!(self.outcome.output)]).await;
             }
             _ => {}

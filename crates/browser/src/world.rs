@@ -32,16 +32,27 @@ pub(crate) const NAME: &str = "autobrowse";
 macro_rules! scripts {
     ($($name:literal),+) => { concat!($(include_str!(concat!("../page/", $name, ".js"))),+) };
 }
-/// The page script. Every document parses it, so it goes without its lines of comment and its indentation.
-pub static SCRIPT: LazyLock<String> = LazyLock::new(|| {
-    let source = scripts!(
-        "dom", "names", "refs", "snapshot", "find", "describe", "pointer", "fields", "read", "text", "lists", "settle", "places", "markup",
-        "storage"
-    );
+/// The page script. Every document parses it.
+pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
+    compact(scripts!(
+        "dom", "names", "refs", "snapshot", "find", "describe", "pointer", "fields", "read", "text", "lists", "settle",
+        "places", "markup", "storage"
+    ))
+});
+
+/// The part of the page script that an exported skill needs to find, act and read.
+pub fn script_for_export() -> String {
+    compact(scripts!(
+        "hooks", "dom", "names", "refs", "snapshot", "find", "pointer", "fields", "read", "text", "lists", "settle"
+    ))
+}
+
+/// The source without its lines of comment and its indentation.
+fn compact(source: &str) -> String {
     let is_comment =
         |line: &str| ["//", "/**", "* "].iter().any(|start| line.starts_with(start)) && !line.contains("*/ ");
     source.lines().map(str::trim).filter(|line| !is_comment(line) && *line != "*/").collect::<Vec<_>>().join("\n")
-});
+}
 
 /// The page script of one document.
 #[derive(Clone, Debug, PartialEq)]

@@ -120,9 +120,9 @@ fn problem_at(place: &str, value: &Value, example: &Value, allows_null: bool) ->
         (Value::Null, _) => {
             (!allows_null).then(|| format!("{place} is missing or null, but must be {}", type_name(example)))
         }
-        (Value::Object(_), Value::Object(wanted)) => wanted.iter().find_map(|(name, field)| {
-            problem_at(&place_of(name, place), &value[name], field, allows_null)
-        }),
+        (Value::Object(_), Value::Object(wanted)) => {
+            wanted.iter().find_map(|(name, field)| problem_at(&place_of(name, place), &value[name], field, allows_null))
+        }
         (Value::Array(items), Value::Array(_)) => items
             .iter()
             .enumerate()
@@ -188,7 +188,8 @@ fn difference_at(place: &str, value: &Value, wanted: &Value) -> Option<String> {
         }
         (Value::Array(items), Value::Array(others)) => {
             let mut pairs = items.iter().zip(others).enumerate();
-            return pairs.find_map(|(i, (item, other))| difference_at(&format!("item {} of {place}", i + 1), item, other));
+            return pairs
+                .find_map(|(i, (item, other))| difference_at(&format!("item {} of {place}", i + 1), item, other));
         }
         (Value::Number(a), Value::Number(b)) => a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() < 1e-9),
         (Value::String(a), Value::String(b)) => fold(a) == fold(b),

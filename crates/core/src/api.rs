@@ -66,21 +66,57 @@ pub enum Call {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(tag = "do", rename_all = "camelCase", deny_unknown_fields)]
 pub enum Action {
-    Click { target: Target, press: Press },
-    Download { target: Target },
-    Hover { target: Target },
-    Check { target: Target, on: bool },
-    Fill { target: Target, text: String, enter: bool },
-    FillSecret { target: Target, name: String },
-    Select { target: Target, options: Vec<String> },
-    Upload { target: Target, files: Vec<String> },
-    Drag { from: Target, to: Box<Target> },
-    Type { text: String },
-    Press { key: String },
+    Click {
+        target: Target,
+        press: Press,
+    },
+    Download {
+        target: Target,
+    },
+    Hover {
+        target: Target,
+    },
+    Check {
+        target: Target,
+        on: bool,
+    },
+    Fill {
+        target: Target,
+        text: String,
+        enter: bool,
+    },
+    FillSecret {
+        target: Target,
+        name: String,
+    },
+    Select {
+        target: Target,
+        options: Vec<String>,
+    },
+    Upload {
+        target: Target,
+        files: Vec<String>,
+    },
+    Drag {
+        from: Target,
+        to: Box<Target>,
+    },
+    Type {
+        text: String,
+    },
+    Press {
+        key: String,
+    },
     /// `asks`: the dialog is left unanswered unless its text has these words.
-    Dialog { accept: bool, text: Option<String>, asks: Option<Words> },
+    Dialog {
+        accept: bool,
+        text: Option<String>,
+        asks: Option<Words>,
+    },
     /// A browse command, such as `back` or `tab switch 1`.
-    Command { line: String },
+    Command {
+        line: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -179,10 +215,13 @@ impl Call {
         let on = |verb: &str, target: &Target| format!("{verb} {}", target.outline(is_constant));
         match self {
             Self::Act { action: Action::Press { key: text } | Action::Command { line: text }, .. } => {
-                let verb = if matches!(self, Self::Act { action: Action::Press { .. }, .. }) { "press" } else { "command" };
+                let verb =
+                    if matches!(self, Self::Act { action: Action::Press { .. }, .. }) { "press" } else { "command" };
                 format!("{verb} {}", if is_constant(text) { text } else { VARIABLE })
             }
-            Self::Act { action, .. } => action.target().map_or(action.verb().into(), |target| on(action.verb(), target)),
+            Self::Act { action, .. } => {
+                action.target().map_or(action.verb().into(), |target| on(action.verb(), target))
+            }
             Self::Get { target, .. } => on("get", target),
             Self::Count { target } => on("count", target),
             Self::Extract { rows, .. } => on("extract", rows),

@@ -10,11 +10,11 @@ use crate::{
     command::Command,
     evidence::AnswerPlaces,
     observed::Observed,
-    verify::Checked,
-    writes::Ledger,
     outcome::Outcome,
     run::{Ending, RunInfo, RunResult, Status},
     usage::{Role, Usage},
+    verify::Checked,
+    writes::Ledger,
 };
 
 /// An event and when it happened.
@@ -190,7 +190,8 @@ impl Trace {
 
     /// The results of `extract` and `compute`, in the order of their names: x1, x2, ….
     pub fn results(&self) -> Vec<Value> {
-        let has_result = |step: &Step| step.outcome.is_ok() && step.parsed().is_some_and(|command| command.has_result());
+        let has_result =
+            |step: &Step| step.outcome.is_ok() && step.parsed().is_some_and(|command| command.has_result());
         self.steps().filter(has_result).map(|step| step.outcome.data.clone().unwrap_or_default()).collect()
     }
 

@@ -57,7 +57,7 @@ impl From<&str> for Rule {
                 "html" => Read::Html,
                 "value" => Read::Value,
                 "self" => Read::Template,
-"column" => Read::Column,
+                "column" => Read::Column,
                 other => Read::Attribute(other.strip_prefix("attr(")?.strip_suffix(')')?.into()),
             };
             Some(Self { selector: selector.trim().into(), read })
@@ -77,7 +77,7 @@ impl fmt::Display for Rule {
             Read::Html => write!(f, "{selector}::html"),
             Read::Value => write!(f, "{selector}::value"),
             Read::Template => write!(f, "{selector}::self"),
-Read::Column => write!(f, "{selector}::column"),
+            Read::Column => write!(f, "{selector}::column"),
         }
     }
 }

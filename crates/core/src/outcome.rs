@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
- command::Command,
- element::Element,
- evidence::{Exchange, Landmarks, ListFacts, Place},
- text::clip,
- writes::Write,
+    command::Command,
+    element::Element,
+    evidence::{Exchange, Landmarks, ListFacts, Place},
+    text::clip,
+    writes::Write,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -18,6 +18,8 @@ pub struct Playback {
     has_signed_in: bool,
     /// The open page came from the site, which the run's writes have changed since.
     is_off_route: bool,
+    /// A write was stopped that the record can neither prove nor fault.
+    pub is_left: bool,
 }
 
 /// A request of the program.
@@ -35,21 +37,37 @@ impl Playback {
         // The form of a sign-in must come from the site, with the cookies and tokens that go with it.
         if let Some(sign_in) = entries.iter().position(|entry| entry.part == Part::SignIn) {
             let form = entries[..sign_in].iter().rposition(|entry| entry.is_document).unwrap_or(0);
-            entries[form..sign_in].iter_mut().filter(|entry| entry.part == Part::Read).for_each(|entry| entry.status = 0);
+            entries[form..sign_in]
+                .iter_mut()
+                .filter(|entry| entry.part == Part::Read)
+                .for_each(|entry| entry.status = 0);
         }
-        Self { is_used: vec![false; entries.len()], entries, position: 0, has_signed_in: false, is_off_route: false }
+        Self {
+            is_used: vec![false; entries.len()],
+            entries,
+            position: 0,
+            has_signed_in: false,
+            is_off_route: false,
+            is_left: false,
+        }
     }
 
     /// Notes a sign-in, which goes to the site.
     pub fn sign_in(&mut self) {
         self.has_signed_in = true;
         let before_a_write = self.entries[self.position..].iter().take_while(|entry| entry.part != Part::Write);
-        self.position += before_a_write.enumerate().filter(|(_, entry)| entry.part == Part::SignIn).last().map_or(0, |(at, _)| at + 1);
+        self.position += before_a_write
+            .enumerate()
+            .filter(|(_, entry)| entry.part == Part::SignIn)
+            .last()
+            .map_or(0, |(at, _)| at + 1);
     }
 
     /// Whether the run counted this as a write, whatever the program calls it.
     pub fn knows_as_write(&self, method: &str, url: &Url) -> bool {
-        self.entries.iter().any(|entry| entry.part == Part::Write && entry.method == method && entry.url == url.as_str())
+        self.entries
+            .iter()
+            .any(|entry| entry.part == Part::Write && entry.method == method && entry.url == url.as_str())
     }
 
     /// The reply to a read. With none, the read goes to the site.
@@ -61,8 +79,10 @@ impl Playback {
         };
         let has_reply = |entry: &Entry| entry.status != 0 && (entry.body.is_some() || entry.is_redirect());
         let current = (self.position..self.entries.len()).take_while(is_current);
-        let usable: Vec<_> = current.filter(|at| self.entries[*at].part == Part::Read && has_reply(&self.entries[*at])).collect();
-        let fitting: Vec<_> = usable.into_iter().filter(|at| self.is_like(*at, asked) && self.objection(*at, asked).is_none()).collect();
+        let usable: Vec<_> =
+            current.filter(|at| self.entries[*at].part == Part::Read && has_reply(&self.entries[*at])).collect();
+        let fitting: Vec<_> =
+            usable.into_iter().filter(|at| self.is_like(*at, asked) && self.objection(*at, asked).is_none()).collect();
         let chosen = fitting.iter().find(|at| !self.is_used[**at]).or(fitting.last()).copied();
         if asked.is_document {
             self.is_off_route = chosen.is_none();
@@ -80,12 +100,23 @@ impl Playback {
                 (None, Some(next)) => format!("the run made no such write; its next was {}", self.name(next)),
                 (None, None) => "the run made no further write".into(),
             };
-            let route = if self.is_off_route { ". The page that sent it is not in the record: keep to the run's route" } else { "" };
+            self.is_left |= self.is_off_route;
+            let route = if self.is_off_route {
+                ". The page that sent it is not in the record: keep to the run's route"
+            } else {
+                ""
+            };
             return Err(cause + route);
         };
         self.is_used[at] = true;
         self.position = self.position.max(at + 1);
         Ok(&self.entries[at])
+    }
+
+    /// Why a WebSocket message that writes is stopped.
+    pub fn socket_write(&mut self) -> String {
+        self.is_left = true;
+        "a WebSocket message cannot be compared with the record of a run. Give the task a `setup`, or certify with --live".into()
     }
 
     /// The run's writes that the program has not made.
@@ -98,7 +129,8 @@ impl Playback {
     }
 
     fn name(&self, at: usize) -> String {
-        Write { method: self.entries[at].method.clone(), url: self.entries[at].url.clone(), ..Write::default() }.to_string()
+        Write { method: self.entries[at].method.clone(), url: self.entries[at].url.clone(), ..Write::default() }
+            .to_string()
     }
 
     /// Whether the entry goes to the same place, apart from ids in its path.
@@ -117,7 +149,9 @@ impl Playback {
         let entry = &self.entries[at];
         let with_path = |mut fields: Fields, url: Option<&Url>| {
             let segments = url.and_then(Url::path_segments).into_iter().flatten().enumerate();
-            fields.0.extend(segments.map(|(index, segment)| (format!("part {} of the path", index + 1), segment.into())));
+            fields
+                .0
+                .extend(segments.map(|(index, segment)| (format!("part {} of the path", index + 1), segment.into())));
             fields
         };
         let recorded = with_path(entry.fields(), entry.url.parse().ok().as_ref());
@@ -126,7 +160,10 @@ impl Playback {
             // A read with another word in it asks for something else, wherever the word comes from.
             let is_word = entry.part == Part::Read && value.chars().filter(char::is_ascii_digit).count() < 4;
             is_word
-                || asked.entered.iter().any(|entered| entered.len() > 2 && (value.contains(entered) || entered.contains(value)))
+                || asked
+                    .entered
+                    .iter()
+                    .any(|entered| entered.len() > 2 && (value.contains(entered) || entered.contains(value)))
                 || self.entries.iter().any(is_in_reply)
         };
         let found = differences(&recorded, &with_path(asked.fields.clone(), Some(asked.url)), &is_given);
@@ -168,15 +205,21 @@ mod tests {
     fn ask(playback: &mut Playback, request: &str, sent: &str) -> Result<String, String> {
         let entry = entry(Part::Read, request, sent, "");
         let (url, fields) = (entry.url.parse().unwrap(), entry.fields());
-        let asked = Asked { method: &entry.method, url: &url, fields: &fields, is_document: true, entered: vec!["other"] };
-        let reply = if entry.method == "GET" { playback.read(&asked).ok_or("the site".to_owned()) } else { playback.write(&asked) };
+        let asked =
+            Asked { method: &entry.method, url: &url, fields: &fields, is_document: true, entered: vec!["other"] };
+        let reply = if entry.method == "GET" {
+            playback.read(&asked).ok_or("the site".to_owned())
+        } else {
+            playback.write(&asked)
+        };
         reply.map(|entry| entry.body.as_ref().unwrap().stored().into())
     }
 
     #[test]
     fn a_page_is_as_it_was_before_the_write_and_then_as_after() {
         let mut playback = renaming();
-        let requests = [("GET /item/7?_=1767229999999", ""), ("POST /item/7", "name=new"), ("GET /item/7?_=1767229999999", "")];
+        let requests =
+            [("GET /item/7?_=1767229999999", ""), ("POST /item/7", "name=new"), ("GET /item/7?_=1767229999999", "")];
         assert_eq!(requests.map(|(request, sent)| ask(&mut playback, request, sent).unwrap()), ["old", "saved", "new"]);
         assert!(playback.missing().is_empty());
     }

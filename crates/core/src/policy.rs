@@ -69,13 +69,29 @@ pub fn is_internal(url: &Url) -> bool {
 /// Whether the address only counts visits or collects errors. What goes to any other site may be a write.
 pub fn is_analytics(url: &Url) -> bool {
     const SITES: &[&str] = &[
-        "google-analytics.com", "googletagmanager.com", "doubleclick.net", "googlesyndication.com", "clarity.ms",
-        "hotjar.io", "segment.io", "nr-data.net", "cloudflareinsights.com", "fullstory.com",
-        "browser-intake-datadoghq.com", "browser-intake-datadoghq.eu",
+        "google-analytics.com",
+        "googletagmanager.com",
+        "doubleclick.net",
+        "googlesyndication.com",
+        "clarity.ms",
+        "hotjar.io",
+        "segment.io",
+        "nr-data.net",
+        "cloudflareinsights.com",
+        "fullstory.com",
+        "browser-intake-datadoghq.com",
+        "browser-intake-datadoghq.eu",
     ];
     const HOSTS: &[&str] = &[
-        ".analytics.google.com", ".api-js.mixpanel.com", ".api2.amplitude.com", ".bat.bing.com", ".i.posthog.com",
-        ".ingest.sentry.io", ".ingest.us.sentry.io", ".ingest.de.sentry.io", ".notify.bugsnag.com",
+        ".analytics.google.com",
+        ".api-js.mixpanel.com",
+        ".api2.amplitude.com",
+        ".bat.bing.com",
+        ".i.posthog.com",
+        ".ingest.sentry.io",
+        ".ingest.us.sentry.io",
+        ".ingest.de.sentry.io",
+        ".notify.bugsnag.com",
     ];
     let host = format!(".{}", host_of(url));
     SITES.contains(&site_of(url)) || HOSTS.iter().any(|known| host.ends_with(known)) || url.path() == "/cdn-cgi/rum"
@@ -95,7 +111,9 @@ pub struct HostPattern {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a host name. Write only the host, such as example.com, *.example.com or localhost:3000: no scheme or path")]
+#[error(
+    "`{0}` is not a host name. Write only the host, such as example.com, *.example.com or localhost:3000: no scheme or path"
+)]
 pub struct BadHost(String);
 
 impl HostPattern {
@@ -112,8 +130,10 @@ impl HostPattern {
 
     pub fn matches(&self, url: &Url) -> bool {
         let host = ipv4_of(url).map_or_else(|| host_of(url).into(), |ip| ip.to_string());
-        self.port.is_none_or(|port| url.port_or_known_default() == Some(port)) && host.strip_suffix(&self.host)
-            .is_some_and(|prefix| prefix.is_empty() || (self.subdomains && prefix.ends_with('.')))
+        self.port.is_none_or(|port| url.port_or_known_default() == Some(port))
+            && host
+                .strip_suffix(&self.host)
+                .is_some_and(|prefix| prefix.is_empty() || (self.subdomains && prefix.ends_with('.')))
     }
 }
 
@@ -124,7 +144,8 @@ impl FromStr for HostPattern {
         let below = text.trim().strip_prefix("*.");
         let name = below.unwrap_or(text.trim());
         let with_port = name.rsplit_once(':').and_then(|(name, port)| Some((name, port.parse().ok()?)));
-        let (name, port) = (with_port.map_or(name, |(name, _)| name).trim_end_matches('.'), with_port.map(|(_, port)| port));
+        let (name, port) =
+            (with_port.map_or(name, |(name, _)| name).trim_end_matches('.'), with_port.map(|(_, port)| port));
         match Host::parse(name) {
             Ok(host) if !name.contains('*') => Ok(Self { host: host.to_string(), subdomains: below.is_some(), port }),
             _ => Err(BadHost(text.into())),
@@ -250,10 +271,13 @@ impl RequestPattern {
     pub fn general(method: &str, path: &str, inputs: &Inputs) -> Self {
         let is_particular = |segment: &str| {
             let decoded = key(&percent_encoding::percent_decode_str(segment).decode_utf8_lossy());
-            let names = |value: String| !value.is_empty() && (decoded == value || (value.len() > 3 && decoded.contains(&value)));
+            let names = |value: String| {
+                !value.is_empty() && (decoded == value || (value.len() > 3 && decoded.contains(&value)))
+            };
             segment.contains(|c: char| c.is_ascii_digit()) || inputs.iter().any(|(_, value)| names(key(value)))
         };
-        let segments: Vec<_> = path.split('/').map(|segment| if is_particular(segment) { "*" } else { segment }).collect();
+        let segments: Vec<_> =
+            path.split('/').map(|segment| if is_particular(segment) { "*" } else { segment }).collect();
         Self { method: method.into(), path: segments.join("/") }
     }
 

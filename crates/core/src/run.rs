@@ -89,7 +89,7 @@ pub struct RunInfo {
     pub strategy_version: Option<u32>,
     /// Runs form a streak only if this is equal.
     pub fingerprint: String,
-    /// Identifies the task's files, whatever the strategy and the models were.
+    /// Identifies what the task asked for, whatever the strategy and the models were.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub task_digest: String,
     /// The practice site's address in this run.
@@ -135,7 +135,14 @@ pub struct Ending {
     pub evidence: Vec<Evidence>,
 }
 
+/// The entry among a run's evidence that lists the fields which nothing checked.
+pub const UNCHECKED: &str = "not checked, since no judge is set";
+
 impl Ending {
+    pub fn is_unchecked(&self) -> bool {
+        self.evidence.iter().any(|evidence| evidence.check == UNCHECKED)
+    }
+
     /// The ending of a run that stopped before there was anything to verify.
     pub fn stopped(status: Status, reason: impl ToString) -> Self {
         let verdict = status.verdict().unwrap_or(Verdict::Error);

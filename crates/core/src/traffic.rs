@@ -60,7 +60,8 @@ pub enum Part {
 
 impl Body {
     pub fn of(bytes: Vec<u8>) -> Self {
-        String::from_utf8(bytes).map_or_else(|binary| Self::Base64(BASE64_STANDARD.encode(binary.as_bytes())), Self::Text)
+        String::from_utf8(bytes)
+            .map_or_else(|binary| Self::Base64(BASE64_STANDARD.encode(binary.as_bytes())), Self::Text)
     }
 
     pub fn stored(&self) -> &str {

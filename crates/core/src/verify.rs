@@ -150,7 +150,8 @@ fn assess_shape(trace: &Trace, checked: &Checked, source: Source, assessment: &m
         answer::shape_problem(&answer, example)
     };
     let is_missing = |(name, field): &(&String, &Value)| !field.is_null() && answer[name].is_null();
-    let missing = example.as_object().filter(|_| source != Source::Replay).and_then(|fields| fields.iter().find(is_missing));
+    let missing =
+        example.as_object().filter(|_| source != Source::Replay).and_then(|fields| fields.iter().find(is_missing));
     let shape = shape.or(missing.map(|(name, _)| format!("`{name}` is missing")));
     let problem = match resolved {
         _ if admits_failure(&answer) => Some("the answer says \"success\": false".into()),
@@ -169,9 +170,11 @@ fn assess_check(CheckResult { number, check, held, said }: &CheckResult, assessm
         Check::Command(_) => "a command that inspects the result",
     };
     match held {
-        Some(held) => {
-            assessment.note(check.to_string(), said, (!held).then(|| format!("check {number} ({subject}) does not hold")))
-        }
+        Some(held) => assessment.note(
+            check.to_string(),
+            said,
+            (!held).then(|| format!("check {number} ({subject}) does not hold")),
+        ),
         None => {
             assessment.evidence.push(Evidence { check: check.to_string(), held: false, detail: said.clone() });
             assessment.crash.get_or_insert(format!("check {number} could not be run: {said}"));
@@ -205,7 +208,8 @@ fn doubts(trace: &Trace, checked: &Checked, source: Source, answer: &Value, wrot
     if source == Source::Replay {
         return Doubts { unchecked, ..Doubts::default() };
     }
-    let is_unproven = if checked.checks.is_empty() { wrote || checked.expect.is_empty() } else { checked.held_at_start };
+    let is_unproven =
+        if checked.checks.is_empty() { wrote || checked.expect.is_empty() } else { checked.held_at_start };
     let inputs = trace.info().into_iter().flat_map(|info| info.inputs.iter()).map(|(_, value)| value);
     let known = format!("{} {}", Value::from(checked.expect.clone()), inputs.collect::<Vec<_>>().join("\n"));
     Doubts { is_unproven, unchecked, unseen: unseen(&checked.given, trace, &known) }
@@ -244,11 +248,7 @@ fn unseen(answer: &Value, trace: &Trace, known: &str) -> Vec<String> {
         in_fields += &without_refs(&page.join("\n"));
         shown.extend(outcome.downloads().map(|path| path.display().to_string()));
         shown.extend(
-            outcome
-                .notices
-                .iter()
-                .filter(|notice| matches!(notice, Notice::Dialog { .. }))
-                .map(ToString::to_string),
+            outcome.notices.iter().filter(|notice| matches!(notice, Notice::Dialog { .. })).map(ToString::to_string),
         );
         shown.extend(outcome.data.iter().flat_map(scalars).map(|(_, value)| plain(value)));
         // What the agent itself wrote into a field, a filter or an address is no evidence.

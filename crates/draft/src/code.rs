@@ -24,17 +24,14 @@ impl Text {
         Self(vec![Piece::Fixed(text.into())])
     }
 
-    pub fn code(expression: impl Into<String>) -> Self {
-        Self(vec![Piece::Code(expression.into())])
-    }
-
     pub fn is_constant(&self) -> bool {
         self.0.iter().all(|piece| matches!(piece, Piece::Fixed(_)))
     }
 
     /// Its fixed parts, joined by spaces.
     pub fn fixed_words(&self) -> String {
-        let words = self.0.iter().filter_map(|piece| if let Piece::Fixed(text) = piece { Some(text.as_str()) } else { None });
+        let words =
+            self.0.iter().filter_map(|piece| if let Piece::Fixed(text) = piece { Some(text.as_str()) } else { None });
         words.collect::<Vec<_>>().join(" ")
     }
 
@@ -60,9 +57,12 @@ impl fmt::Display for Text {
         }
         let written = |piece: &Piece| match piece {
             Piece::Fixed(text) if self.is_constant() => text.clone(),
-            Piece::Fixed(text) => {
-                text.replace('\\', r"\\").replace('`', r"\`").replace("${", r"\${").replace('\n', r"\n").replace('\r', r"\r")
-            }
+            Piece::Fixed(text) => text
+                .replace('\\', r"\\")
+                .replace('`', r"\`")
+                .replace("${", r"\${")
+                .replace('\n', r"\n")
+                .replace('\r', r"\r"),
             Piece::Code(code) => format!("${{{code}}}"),
         };
         let whole: String = pieces.iter().map(written).collect();
@@ -81,7 +81,8 @@ pub(crate) fn string(text: &str) -> String {
 }
 
 pub(crate) fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
 /// `owner.name`, or `owner["na me"]`.

@@ -7,11 +7,10 @@ use std::{
     time::Duration,
 };
 
-use autobrowse_core::{FORMAT_VERSION, text::digest};
+use autobrowse_core::{FORMAT_VERSION, text::digest, writes::RowStatus};
 use autobrowse_harness::{
     Done, Executor, Fault, HarnessError, Job, Kind, Playable, Played, Progress, Rig, Row, RowResult,
 };
-use autobrowse_replay::ReplayStatus;
 use autobrowse_workspace::TaskFolder;
 use futures::{FutureExt, StreamExt, future::BoxFuture};
 use tokio::sync::{Mutex, OnceCell};
@@ -88,7 +87,12 @@ impl Queue {
     ) -> Result<Done, HarnessError> {
         let name = &task.task.name;
         let bundle = self.upload(&task_bundle(task).map_err(FleetError::from)?).await?;
-        let ticket = self.ticket(format!("{:016x}", fastrand::u64(..)), name, bundle, Work::Attempt(attempt));
+        let mut ticket = self.ticket(format!("{:016x}", fastrand::u64(..)), name, bundle, Work::Attempt(attempt));
+        let mut record = Bundle::default();
+        record.add_folder(ticket::UPLOADS, dir).map_err(FleetError::from)?;
+        if !record.is_empty() {
+            ticket.uploads = Some(self.upload(&record).await?);
+        }
         let stopped = |message: String| Err(HarnessError::Stopped { message, fault: Fault::Service });
         match self.submit(&ticket).await? {
             Receipt::Done { done: Done::Attempt(mut attempted), files, folder } => {
@@ -135,12 +139,10 @@ impl Queue {
             ticket.uploads = Some(self.upload(&uploads).await?);
         }
         let receipt = loop {
-            // After a coordinator's restart the result may be there. One that sent nothing is worth another try.
+            // After a coordinator's restart the result may be there. One that changed nothing is worth another try.
             match self.receipt(&ticket.id).await? {
                 Some(Receipt::Refused { .. } | Receipt::GivenUp) => ticket.id += "r",
-                Some(Receipt::Done { done: Done::Row(played), .. })
-                    if played.result.status == ReplayStatus::Failed && played.result.writes.is_empty() =>
-                {
+                Some(Receipt::Done { done: Done::Row(played), .. }) if played.result.status == RowStatus::Failed => {
                     ticket.id += "r"
                 }
                 Some(receipt) => break receipt,
@@ -174,10 +176,10 @@ impl Queue {
             }
             Receipt::Refused { message, fault } => Err(HarnessError::Stopped { message, fault }),
             Receipt::InDoubt => unfinished(
-                ReplayStatus::InDoubt,
+                RowStatus::InDoubt,
                 "its worker was lost while it was writing. Check the site before running it again".into(),
             ),
-            _ => unfinished(ReplayStatus::Failed, given_up()),
+            _ => unfinished(RowStatus::Failed, given_up()),
         }
     }
 
@@ -284,10 +286,8 @@ fn row_bundle(playable: &Playable) -> Result<Bundle> {
         instructions: playable.task.as_ref().map(|(_, text)| text.clone()),
         ..Program::default()
     };
-    match playable.kind() {
-        Kind::Compiled(skill) => program.skill = Some((*skill).clone()),
-        Kind::Imported(_, text) => program.imported = Some(text.to_string()),
-        Kind::Agent => {}
+    if let Kind::Program(skill) = playable.kind() {
+        program.skill = Some((*skill).clone());
     }
     bundle.add(ticket::PROGRAM, &serde_json::to_vec(&program)?, false);
     Ok(bundle)

@@ -19,7 +19,7 @@ pub(crate) struct Ticket {
     pub task: String,
     /// The object that holds the task's folder and the skill, named by its content.
     pub bundle: String,
-    /// The object that holds the files which this job's inputs name.
+    /// The object that holds the files which this job's inputs name, or the record that it is played against.
     pub uploads: Option<String>,
     pub budget_left: Option<f64>,
     pub profile: Option<String>,
@@ -36,8 +36,6 @@ pub(crate) enum Work {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Program {
     pub skill: Option<Skill>,
-    /// The text of a Skill-Based Protocol file.
-    pub imported: Option<String>,
     pub called: Vec<Skill>,
     pub instructions: Option<String>,
 }

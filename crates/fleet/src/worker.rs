@@ -12,8 +12,7 @@ use std::{
 
 use async_nats::jetstream::{AckKind, Message};
 use autobrowse_core::{from_stored, task::Check};
-use autobrowse_harness::{Claims, Done, Fault, HarnessError, Job, Kind, Local, Playable, Progress, Rig};
-use autobrowse_replay::Imported;
+use autobrowse_harness::{Claims, Done, Fault, HarnessError, Job, Kind, Local, PLAYED_RECORD, Playable, Progress, Rig};
 use autobrowse_workspace::{TaskFolder, Workspace};
 use futures::{FutureExt, StreamExt, future::BoxFuture};
 use tempfile::TempDir;
@@ -61,7 +60,7 @@ struct Claim {
 }
 
 impl Claims for Claim {
-    fn claim<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<(), String>> {
+    fn claim(&self) -> BoxFuture<'_, Result<(), String>> {
         async {
             let is_ours = self.is_held.load(Ordering::SeqCst)
                 || self.server.set_once(&self.key, self.token.as_bytes()).await.map_err(|error| error.to_string())?;
@@ -134,7 +133,7 @@ impl Worker {
         };
         // Whoever publishes a result holds the claim, so that no other delivery can write after it.
         let receipt = match receipt {
-            Some(receipt) if claim.claim("").await.is_ok() => receipt,
+            Some(receipt) if claim.claim().await.is_ok() => receipt,
             _ => {
                 // The claim's holder may be alive, and about to finish.
                 for _ in 0..ACK_WAIT.as_secs() * 4 {
@@ -161,7 +160,7 @@ impl Worker {
         let scratch = tempfile::Builder::new().prefix("autobrowse-job-").tempdir().map_err(FleetError::from)?;
         let rig =
             Arc::new(self.rig.elsewhere(Workspace::at(scratch.path())?, ticket.budget_left, ticket.profile.clone()));
-        let unpacked = self.unpacked(&ticket, &rig, cache).await?;
+        let unpacked = self.unpacked(&ticket, cache).await?;
         let refused = |message: String| HarnessError::Stopped { message, fault: Fault::Input };
         let (dir, downloads) = (scratch.path().join(ticket::TRACE), scratch.path().join(ticket::DOWNLOADS));
         let job = match (ticket.work, &unpacked.task, &unpacked.playable) {
@@ -174,6 +173,12 @@ impl Worker {
                     )));
                 }
                 std::fs::create_dir(&dir).map_err(FleetError::from)?;
+                if let Some(name) = &ticket.uploads {
+                    self.bundle(name)
+                        .await?
+                        .unpack(ticket::UPLOADS, &dir, |_, bytes| bytes)
+                        .map_err(FleetError::from)?;
+                }
                 Job::Attempt { attempt: *attempt, task: task.clone(), dir: dir.clone() }
             }
             (Work::Row(mut row), _, Some(playable)) => {
@@ -205,6 +210,7 @@ impl Worker {
         let token = claim.token.clone();
         let done = Local(rig).run_claiming(job, claim).await?;
         let trace = if let Done::Row(played) = &done { played.result.trace_dir.clone().unwrap_or(dir) } else { dir };
+        std::fs::remove_file(trace.join(PLAYED_RECORD)).ok();
         let mut files = Bundle::default();
         files
             .add_folder(ticket::TRACE, &trace)
@@ -221,7 +227,7 @@ impl Worker {
         Ok(serde_json::from_slice(&self.server.download(name).await?)?)
     }
 
-    async fn unpacked(&self, ticket: &Ticket, rig: &Rig, cache: &Cache) -> Result<Arc<Unpacked>, HarnessError> {
+    async fn unpacked(&self, ticket: &Ticket, cache: &Cache) -> Result<Arc<Unpacked>, HarnessError> {
         let mut cache = cache.lock().await;
         let key = format!("{} {} {:?}", ticket.bundle, ticket.task, ticket.profile);
         if let Some(unpacked) = cache.get(&key) {
@@ -231,15 +237,9 @@ impl Worker {
         self.bundle(&ticket.bundle).await?.unpack("", folder.path(), |_, bytes| bytes).map_err(FleetError::from)?;
         let task = TaskFolder::read(&ticket.task, &folder.path().join(ticket::TASK))?.map(Arc::new);
         let playable = match autobrowse_workspace::read_json::<Program>(&folder.path().join(ticket::PROGRAM))? {
-            Some(Program { skill, imported, called, instructions }) => {
-                let import = |text: String| {
-                    Some(Kind::Imported(Arc::new(Imported::choose(&text, Some(&ticket.task)).ok()?), text.into()))
-                };
-                let kind = skill
-                    .map(|skill| Kind::Compiled(Arc::new(skill)))
-                    .or_else(|| imported.and_then(import))
-                    .unwrap_or(Kind::Agent);
-                Some(Arc::new(Playable::new(rig, kind, called, task.clone().zip(instructions))))
+            Some(Program { skill, called, instructions }) => {
+                let kind = skill.map_or(Kind::Agent, |skill| Kind::Program(Arc::new(skill)));
+                Some(Arc::new(Playable::new(kind, called, task.clone().zip(instructions))))
             }
             None => None,
         };

@@ -14,7 +14,7 @@ use autobrowse_workspace::TaskFolder;
 
 use crate::{
     error::{HarnessError, Result},
-    job::{Attempt, Driver, Unclaimed},
+    job::{Attempt, Driver, Judging, Unclaimed},
     rig::Rig,
     run::{Run, Start},
     train::Plan,
@@ -63,6 +63,8 @@ pub async fn ask(rig: Arc<Rig>, text: &str, follows: Option<&str>, session: Opti
     let attempt = Attempt {
         run: stored.number,
         case: 1,
+        inputs: None,
+        judging: Judging::None,
         driver: Driver::Agent { strategy: String::new(), version: None },
         fingerprint: String::new(),
         models: rig.models.clone(),

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use autobrowse_browser::BrowserError;
 use autobrowse_core::{inputs::BadDate, table::TableError};
+use autobrowse_draft::ImportError;
 use autobrowse_model::ModelError;
-use autobrowse_replay::{ImportError, InputError};
+use autobrowse_replay::InputError;
 use autobrowse_workspace::WorkspaceError;
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +49,7 @@ pub enum HarnessError {
     NoProfile(String),
     #[error("there is no skill `{name}`. {hint}")]
     NoSkill { name: String, hint: String },
-    #[error("{name} has no skill.json: {why}. Add --agent to perform it with a model")]
+    #[error("{name} has no certified program: {why}. Add --agent to perform it with a model")]
     NoReplay { name: String, why: String },
     #[error("the skill folder {folder} belongs to the task {owner}. Rename one of the two tasks")]
     SkillTaken { folder: String, owner: String },
@@ -60,11 +61,10 @@ pub enum HarnessError {
     NotRunning(String),
     #[error("{0} is not paused. Pause it first with `autobrowse runs pause {0}`")]
     NotPaused(String),
-    #[error(
-        "this task has no check that shows success, and no judge model is set. Name text that the page shows now, did not \
-         show at the start, and proves success: `browse done JSON --proof TEXT`"
-    )]
-    NeedsProof,
+    #[error("there is no program to certify. Write one as {0}, or get a draft from `autobrowse teach` or `iterate`")]
+    NoProgram(PathBuf),
+    #[error("the traffic.har of run {0} is damaged. Remove that file, and certify again")]
+    DamagedRecord(u32),
     #[error("{0} has no saved conversation to continue")]
     NoConversation(String),
     #[error("the practice site could not start: {0}")]

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use autobrowse_core::{
     inputs::Inputs,
     policy::{Harmless, WriteMode},
-    run::RunResult,
+    run::{RunInfo, RunResult},
     skill::Skill,
 };
 use autobrowse_workspace::TaskFolder;
@@ -27,7 +27,10 @@ pub struct Attempt {
     pub run: u32,
     /// Counted from 1.
     pub case: usize,
+    /// In place of the case's own inputs, for a challenge.
+    pub inputs: Option<Inputs>,
     pub driver: Driver,
+    pub judging: Judging,
     pub fingerprint: String,
     pub models: ModelChoice,
     /// `None` leaves it to the task and its address.
@@ -38,7 +41,7 @@ pub struct Attempt {
     pub today: NaiveDate,
     /// Skills that may be called.
     pub skills: Vec<Skill>,
-    /// Real use: the task's `setup` and `command` checks do not run.
+    /// The task's `setup` and `command` checks do not run.
     pub is_real_use: bool,
 }
 
@@ -53,11 +56,20 @@ pub enum Driver {
         strategy: String,
         version: u32,
     },
-    /// `vouched` holds the answers for which no judge is needed again; with `None`, no judge is asked at all.
+    /// `against` is the run whose record answers in the site's place. That record lies in the attempt's folder.
     Replay {
         skill: Box<Skill>,
-        vouched: Option<Vec<Value>>,
+        against: Option<Box<RunInfo>>,
     },
+}
+
+/// Who decides what the task's checks leave in doubt.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Judging {
+    /// The judge, unless the answer is one of these.
+    Unless(Vec<Value>),
+    /// Nobody: the caller compares the result with another.
+    None,
 }
 
 /// One use of a skill.
@@ -94,14 +106,14 @@ pub struct Attempted {
 /// A durable note that a job is about to write, so that it is never made to write twice.
 pub trait Claims: Send + Sync {
     /// An error means that the write must not be sent.
-    fn claim<'a>(&'a self, step: &'a str) -> BoxFuture<'a, Result<(), String>>;
+    fn claim(&self) -> BoxFuture<'_, Result<(), String>>;
 }
 
 /// For a job that nothing will ever run again.
 pub(crate) struct Unclaimed;
 
 impl Claims for Unclaimed {
-    fn claim<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<(), String>> {
+    fn claim(&self) -> BoxFuture<'_, Result<(), String>> {
         async { Ok(()) }.boxed()
     }
 }

@@ -20,10 +20,10 @@ mod train;
 
 pub use ask::{Asked, ask};
 pub use error::{Fault, HarnessError};
-pub use job::{Attempt, Attempted, Claims, Done, Driver, Executor, Job, Local, Row};
+pub use job::{Attempt, Attempted, Claims, Done, Driver, Executor, Job, Judging, Local, Row};
 pub use models::{BUNDLED, Budget, ModelChoice};
 pub use play::{Batch, BatchSummary, Kind, Playable, Played, RowResult, Tally, play_one, verify_skill};
 pub use records::{Selection, html_report, prune, report, settle_interrupted};
 pub use rig::{Consent, Observer, Progress, Rig};
-pub use run::{Control, Lesson, Taught, control};
-pub use train::{Plan, Trained, Trainer, draft_instructions, instructions_for_export};
+pub use run::{Control, Lesson, PLAYED_RECORD, Taught, control};
+pub use train::{Certified, Plan, Trained, Trainer, draft_instructions, instructions_for_export};

@@ -37,7 +37,7 @@ pub struct Bundled {
     recording: &'static str,
 }
 
-pub const BUNDLED: [Bundled; 3] = bundled!("library-search", "report-pothole", "water-bill");
+pub const BUNDLED: [Bundled; 4] = bundled!("book-room", "library-search", "report-pothole", "water-bill");
 
 /// The models that the user named, or that follow from the keys that are set.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ impl ModelChoice {
         let inner = self.inner.clone().unwrap_or(ModelName::Recorded);
         match role {
             Role::Inner => inner,
-            Role::Judge => self.judge.clone().unwrap_or(inner),
+            Role::Judge => self.judge.clone().unwrap_or_else(|| self.of(Role::Outer)),
             Role::Outer => self.outer.clone().unwrap_or_else(|| inner.default_outer()),
         }
     }

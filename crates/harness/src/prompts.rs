@@ -12,7 +12,8 @@ pub(crate) const JUDGE: &str = include_str!("../prompts/judge.md");
 pub(crate) const JUDGE_CASE: &str = include_str!("../prompts/judge-case.md");
 pub(crate) const OUTER: &str = include_str!("../prompts/outer.md");
 pub(crate) const OUTER_CASE: &str = include_str!("../prompts/outer-case.md");
-pub(crate) const REPAIR: &str = include_str!("../prompts/repair.md");
+pub(crate) const WRITE: &str = include_str!("../prompts/write.md");
+pub(crate) const WRITE_CASE: &str = include_str!("../prompts/write-case.md");
 pub(crate) const HEAL: &str = include_str!("../prompts/heal.md");
 pub(crate) const SKILL: &str = include_str!("../prompts/SKILL.md.tera");
 
@@ -70,8 +71,15 @@ pub(crate) fn revise_tool() -> Tool {
     Tool { name: "revise_strategy", description: "States one hypothesis, and the edits that follow from it.", schema }
 }
 
-pub(crate) fn repair_tool() -> Tool {
-    Tool { name: "repair_skill", description: "Edits the text of skill.json.", schema: revise_tool().schema }
+pub(crate) fn write_tool() -> Tool {
+    let text = json!({ "type": "string" });
+    let schema =
+        object(json!({ "source": text, "challenges": { "type": "array", "items": text }, "needs_judgement": text }));
+    Tool {
+        name: "write_skill",
+        description: "Gives the whole program, or says why no program can do the task.",
+        schema,
+    }
 }
 
 pub(crate) fn choose_tool() -> Tool {

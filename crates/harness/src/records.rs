@@ -59,7 +59,7 @@ pub fn report(workspace: &Workspace, selection: &Selection) -> Report {
             events: or_noted(workspace.loop_events(&task), &mut damaged),
             history: or_noted(workspace.strategies(&task).history(), &mut damaged),
             certificate: skill.as_ref().and_then(|skill| or_noted(skill.certificate(), &mut damaged)),
-            skill_hash: skill.and_then(|skill| or_noted(skill.compiled(), &mut damaged)).map(|skill| skill.hash()),
+            skill_hash: skill.and_then(|skill| or_noted(skill.certified(), &mut damaged)).map(|skill| skill.hash()),
             task,
             runs,
             unverified,
@@ -100,7 +100,7 @@ pub fn settle_interrupted(workspace: &Workspace, task: &str) {
     }
 }
 
-/// Removes the screenshots, frames and transcripts of runs that ended before `cutoff`, except each task's newest
+/// Removes the screenshots, frames, traffic and transcripts of runs that ended before `cutoff`, except each task's newest
 /// `keep`. Results, commands and downloads stay. Returns the runs and the bytes.
 pub fn prune(
     workspace: &Workspace,
@@ -118,7 +118,7 @@ pub fn prune(
         };
         let files: Vec<PathBuf> = in_folder("screenshots")
             .chain(in_folder("frames"))
-            .chain([run.dir.join("messages.json")])
+            .chain(["messages.json", crate::run::TRAFFIC].map(|name| run.dir.join(name)))
             .filter(|path| path.is_file())
             .collect();
         pruned += usize::from(!files.is_empty());

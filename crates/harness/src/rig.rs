@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use autobrowse_browser::{Browsers, CloudProfile, Options};
-use autobrowse_core::{inputs::Moment, outcome::Write, run::RunResult, usage::Cost, variables::Variables};
+use autobrowse_core::{inputs::Moment, run::RunResult, usage::Cost, variables::Variables, writes::Write};
 use autobrowse_model::Catalog;
 use autobrowse_workspace::{Profiles, Workspace};
 use chrono::NaiveDate;
@@ -57,6 +57,10 @@ pub enum Progress {
     Reverted {
         version: u32,
         reason: String,
+    },
+    /// The outer model is asked for a program.
+    Writing {
+        round: usize,
     },
     Certifying,
     /// The run waits for a person.

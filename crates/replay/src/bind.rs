@@ -9,7 +9,6 @@ use autobrowse_core::{
     values::Values,
 };
 
-
 /// A skill's inputs, checked and sorted into plain values, secrets and files.
 #[derive(Clone, Debug)]
 pub struct Bound {
@@ -79,9 +78,10 @@ impl Bound {
 /// The inputs of a skill that another calls. They name no files of their own, and its secrets are the session's.
 pub fn plain_inputs(skill: &Skill, given: &Inputs) -> Result<Inputs, InputError> {
     Bound::check_names(skill, given.names().into_iter())?;
-    let value = |(name, parameter): (&String, &autobrowse_core::skill::Parameter)| match given.get(name).unwrap_or_default() {
-        value if value.trim().is_empty() && !parameter.optional => Err(InputError::Missing(name.clone())),
-        value => Ok((name.clone(), value.to_owned())),
-    };
+    let value =
+        |(name, parameter): (&String, &autobrowse_core::skill::Parameter)| match given.get(name).unwrap_or_default() {
+            value if value.trim().is_empty() && !parameter.optional => Err(InputError::Missing(name.clone())),
+            value => Ok((name.clone(), value.to_owned())),
+        };
     skill.inputs.iter().filter(|(_, parameter)| parameter.secret.is_none()).map(value).collect()
 }

@@ -190,7 +190,12 @@ pub(crate) fn plausible<'a>(
 }
 
 /// A reworded target: by its other locators, or else by similarity with a clear margin.
-pub(crate) fn healed<'a>(known: &KnownElement, candidates: &'a [Candidate], writes: bool, is_in_row: bool) -> Option<&'a Element> {
+pub(crate) fn healed<'a>(
+    known: &KnownElement,
+    candidates: &'a [Candidate],
+    writes: bool,
+    is_in_row: bool,
+) -> Option<&'a Element> {
     let plausible = plausible(known, candidates, writes, is_in_row);
     let is_located =
         |candidate: &&&Candidate| !candidate.located.is_empty() && has_same_markup(known, &candidate.element);
@@ -249,7 +254,8 @@ mod tests {
     #[test]
     fn of_two_buttons_with_one_name_the_certified_one_is_taken() {
         let twins = [button("Save", &[("section", "Billing")], &[]), button("Save", &[("id", "save")], &[])];
-        let known = KnownElement { traits: twins[1].element.traits.clone(), name: "Save".into(), ..KnownElement::default() };
+        let known =
+            KnownElement { traits: twins[1].element.traits.clone(), name: "Save".into(), ..KnownElement::default() };
         assert_eq!(among_matches(&[known], &twins, true, false), Some(&twins[1].element));
     }
 }

@@ -25,7 +25,9 @@ impl Helper {
                 let joined = url::Url::options().base_url(setup.base.as_ref()).parse(&path);
                 joined.map(|url| url.as_str().into()).map_err(|error| format!("{path:?} is no address: {error}"))
             }
-            Self::Number([text]) => number_in(&text).ok_or_else(|| format!("{text:?} does not hold exactly one number")),
+            Self::Number([text]) => {
+                number_in(&text).ok_or_else(|| format!("{text:?} does not hold exactly one number"))
+            }
             Self::Date([text, from, to]) => convert_date(&text, &from, &to)
                 .map(Value::from)
                 .ok_or_else(|| format!("{text:?} is not a date like {from}, or cannot be written like {to}")),

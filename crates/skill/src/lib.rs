@@ -107,7 +107,8 @@ pub async fn run(source: &str, setup: Setup, backend: &mut impl Backend) -> Resu
         sender.unbounded_send(Message::Call(Box::new(call), lines)).ok();
         replies.recv().unwrap_or_else(|_| Reply::fatal("it was stopped"))
     };
-    let started = sandbox::spawn(move || drop(ended.unbounded_send(Message::Ended(sandbox::evaluate(&code, setup, ask)))));
+    let started =
+        sandbox::spawn(move || drop(ended.unbounded_send(Message::Ended(sandbox::evaluate(&code, setup, ask)))));
     started.map_err(|error| Failure::new(None, format!("the sandbox could not start: {error}")))?;
     while let Some(message) = messages.next().await {
         match message {

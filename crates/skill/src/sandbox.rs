@@ -141,7 +141,8 @@ impl State {
         }
         let asked = call.unwrap_or_default();
         let fatal = |reason: String| self.end(Failure::new(line, reason));
-        let call = Call::deserialize(&asked).map_err(|error| fatal(format!("the call is not as skill.d.ts has it: {error}")))?;
+        let call = Call::deserialize(&asked)
+            .map_err(|error| fatal(format!("the call is not as skill.d.ts has it: {error}")))?;
         let began = Instant::now();
         let Reply { result, language } = ask(call, lines);
         self.deadline.set(self.deadline.get() + began.elapsed());
@@ -230,7 +231,11 @@ fn require_size(source: &str) -> Result<(), Failure> {
     }
 }
 
-pub(crate) fn evaluate(code: &Code, setup: Setup, ask: impl Fn(Call, Vec<u32>) -> Reply + 'static) -> Result<Value, Failure> {
+pub(crate) fn evaluate(
+    code: &Code,
+    setup: Setup,
+    ask: impl Fn(Call, Vec<u32>) -> Reply + 'static,
+) -> Result<Value, Failure> {
     let (Code::Program(source) | Code::Expression(source, _)) = code;
     require_size(source)?;
     let state = State::new();
@@ -255,8 +260,12 @@ pub(crate) fn evaluate(code: &Code, setup: Setup, ask: impl Fn(Call, Vec<u32>) -
         settle(ctx, answer)
     })?;
     match state.unhandled.take().into_iter().next() {
-        Some(Failure { line, message, .. }) => Err(Failure::new(line, format!("{message} (in a call that was not awaited)"))),
-        None => serde_json::from_str(&answer).map_err(|error| Failure::new(None, format!("its answer is no JSON: {error}"))),
+        Some(Failure { line, message, .. }) => {
+            Err(Failure::new(line, format!("{message} (in a call that was not awaited)")))
+        }
+        None => {
+            serde_json::from_str(&answer).map_err(|error| Failure::new(None, format!("its answer is no JSON: {error}")))
+        }
     }
 }
 

@@ -64,7 +64,9 @@ impl Source {
                     source.tokens.push((line, "{".into()));
                 }
                 length = piece[0].len();
-            } else if let Some(regexp) = (&token[0] == "/" && source.expects_value()).then(|| REGEXP.captures(rest)).flatten() {
+            } else if let Some(regexp) =
+                (&token[0] == "/" && source.expects_value()).then(|| REGEXP.captures(rest)).flatten()
+            {
                 source.add_literal(line, regexp[1].into(), false);
                 length = regexp[0].len();
             } else if let Some(string) = token.name("double").or(token.name("single")) {
@@ -111,7 +113,8 @@ impl Source {
 
     /// Each call of the function: its line, and its first argument if that is a literal.
     pub fn calls_of(&self, function: &str) -> Vec<(u32, Option<&str>)> {
-        let is_call = |at: &usize| self.tokens[*at].1 == function && self.tokens.get(at + 1).is_some_and(|next| next.1 == "(");
+        let is_call =
+            |at: &usize| self.tokens[*at].1 == function && self.tokens.get(at + 1).is_some_and(|next| next.1 == "(");
         let call = |at: usize| {
             let literals_before = self.tokens[..at].iter().filter(|(_, token)| token.is_empty()).count();
             let has_literal = self.tokens.get(at + 2).is_some_and(|(_, token)| token.is_empty());

@@ -58,12 +58,16 @@ fn a_failed_call_names_its_line() {
 
 #[test]
 fn a_failed_call_may_be_caught() {
-    assert_eq!(play("try { await page.hover('a') } catch { return { caught: true } }").0, Ok(json!({ "caught": true })));
+    assert_eq!(
+        play("try { await page.hover('a') } catch { return { caught: true } }").0,
+        Ok(json!({ "caught": true }))
+    );
 }
 
 #[test]
 fn a_refusal_that_is_caught_still_ends_the_run() {
-    let (answer, calls) = play("try { await page.click('a') } catch {}\nawait page.count('li').catch(() => 0); return {}");
+    let (answer, calls) =
+        play("try { await page.click('a') } catch {}\nawait page.count('li').catch(() => 0); return {}");
     assert_eq!((answer, calls.len()), (Err("line 2: the write was stopped".into()), 1));
 }
 
@@ -129,7 +133,10 @@ fn an_answer_that_is_no_number_does_not_pass_for_null() {
 
 #[test]
 fn an_address_has_its_query_encoded() {
-    assert_eq!(computed("url('/find#top', { q: [inputs.word, 'c d'] })").unwrap(), "http://shop.test/find?q=a%26b&q=c%20d#top");
+    assert_eq!(
+        computed("url('/find#top', { q: [inputs.word, 'c d'] })").unwrap(),
+        "http://shop.test/find?q=a%26b&q=c%20d#top"
+    );
 }
 
 #[test]

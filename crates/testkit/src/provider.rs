@@ -12,7 +12,7 @@ pub enum Role {
     Inner,
     Judge,
     Outer,
-    Repair,
+    Write,
     Heal,
 }
 
@@ -185,7 +185,7 @@ fn read(received: &Received) -> Asked {
     let role = match tool_name(&body) {
         "verdict" => Role::Judge,
         "revise_strategy" => Role::Outer,
-        "repair_skill" => Role::Repair,
+        "write_skill" => Role::Write,
         "choose" => Role::Heal,
         _ => Role::Inner,
     };

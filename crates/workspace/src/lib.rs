@@ -19,7 +19,7 @@ use autobrowse_core::{StoredError, task::TaskError};
 pub use files::{Lock, Log, read_json, read_text, write_atomically, write_json};
 pub use profiles::Profiles;
 pub use runs::{Recorder, RunFolder, Stored};
-pub use skills::SkillFolder;
+pub use skills::{SkillFolder, read_skill};
 pub use strategies::Strategies;
 pub use tasks::TaskFolder;
 
@@ -46,6 +46,8 @@ pub enum WorkspaceError {
     Stored { path: PathBuf, source: StoredError },
     #[error("{0} is in use by another autobrowse process. Wait for it to end, or stop it with `autobrowse runs stop`")]
     Busy(String),
+    #[error("{0} is missing, and skill.json is nothing without it. Restore it, or train the task again")]
+    NoProgram(PathBuf),
     #[error("{0} exists already, and was left as it is")]
     Exists(PathBuf),
     #[error("there is no run `{0}`. Write it as TASK/NUMBER or TASK; `autobrowse runs list` shows them")]

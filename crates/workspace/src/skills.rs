@@ -1,10 +1,10 @@
-//! `skills/<name>/`: SKILL.md, skill.json and the certificate.
+//! `skills/<name>/`: the program, what certification learned about it, SKILL.md and the certificate.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use autobrowse_core::{certificate::Certificate, skill::Skill};
+use autobrowse_core::{StoredError, certificate::Certificate, from_stored, skill::Skill};
 
-use crate::{At, Result, Workspace, checked_name, read_json, read_text, write_atomically, write_json};
+use crate::{At, Result, Workspace, WorkspaceError, checked_name, read_json, read_text, write_atomically, write_json};
 
 #[derive(Clone, Debug)]
 pub struct SkillFolder {
@@ -23,17 +23,57 @@ impl Workspace {
     }
 }
 
+/// The skill of a `skill.json`, with the program that lies beside it. One of format 1 is translated.
+pub fn read_skill(path: &Path) -> Result<Option<Skill>> {
+    let Some(text) = read_text(path)? else { return Ok(None) };
+    let unreadable = |source: StoredError| WorkspaceError::Stored { path: path.into(), source };
+    let stored: serde_json::Value = from_stored(&text).map_err(unreadable)?;
+    if stored["version"] == 1 {
+        return autobrowse_draft::from_format_1(&text).map(Some).map_err(|error| unreadable(error.into()));
+    }
+    let mut skill: Skill = from_stored(&text).map_err(unreadable)?;
+    if skill.source.is_empty() {
+        let program = path.with_file_name("skill.js");
+        skill.source = read_program(&program)?.ok_or(WorkspaceError::NoProgram(program))?;
+    }
+    Ok(Some(skill))
+}
+
+/// An editor's line ends make no other program of it.
+fn read_program(path: &Path) -> Result<Option<String>> {
+    Ok(read_text(path)?.map(|source| source.replace("\r\n", "\n")))
+}
+
 impl SkillFolder {
     pub fn json_path(&self) -> PathBuf {
         self.dir.join("skill.json")
+    }
+
+    pub fn program_path(&self) -> PathBuf {
+        self.dir.join("skill.js")
+    }
+
+    pub fn draft_path(&self) -> PathBuf {
+        self.dir.join("draft.js")
     }
 
     pub fn exists(&self) -> bool {
         self.dir.join("SKILL.md").exists() || self.json_path().exists()
     }
 
-    pub fn compiled(&self) -> Result<Option<Skill>> {
-        read_json(&self.json_path())
+    /// The skill, if a program was certified here.
+    pub fn certified(&self) -> Result<Option<Skill>> {
+        read_skill(&self.json_path())
+    }
+
+    /// The program that is next to be certified, and its file: the draft, or else the skill's own.
+    pub fn proposed(&self) -> Result<Option<(String, PathBuf)>> {
+        for path in [self.draft_path(), self.program_path()] {
+            if let Some(source) = read_program(&path)? {
+                return Ok(Some((source, path)));
+            }
+        }
+        Ok(self.certified()?.map(|skill| (skill.source, self.json_path())))
     }
 
     pub fn instructions(&self) -> Result<Option<String>> {
@@ -52,19 +92,41 @@ impl SkillFolder {
         write_json(&self.dir.join("certificate.json"), certificate, false)
     }
 
-    /// Replaces or removes skill.json. The version that was there goes to `history/`.
-    pub fn write_compiled(&self, skill: Option<&Skill>) -> Result<()> {
-        let path = self.json_path();
-        let old = read_text(&path)?;
-        if let Some(old) = old.as_ref().filter(|old| autobrowse_core::from_stored::<Skill>(old).ok().as_ref() != skill)
-        {
-            let name = format!("skill-{}.json", chrono::Utc::now().format("%Y%m%d-%H%M%S%.3f"));
-            write_atomically(&self.dir.join("history").join(name), old.as_bytes(), false)?;
+    pub fn write_draft(&self, source: &str) -> Result<()> {
+        self.write_types()?;
+        self.replace(&self.draft_path(), source)
+    }
+
+    /// Writes skill.js and skill.json. A draft that has become the program is removed.
+    pub fn write_certified(&self, skill: &Skill) -> Result<()> {
+        let json = serde_json::to_string_pretty(&Skill { source: String::new(), ..skill.clone() }).unwrap_or_default();
+        self.write_types()?;
+        self.replace(&self.program_path(), &skill.source)?;
+        self.replace(&self.json_path(), &(json + "\n"))?;
+        let draft = self.draft_path();
+        if read_program(&draft)?.as_ref() == Some(&skill.source) {
+            std::fs::remove_file(&draft).at(&draft)
+        } else {
+            Ok(())
         }
-        match skill {
-            Some(skill) => write_json(&path, skill, false),
-            None if old.is_some() => std::fs::remove_file(&path).at(&path),
-            None => Ok(()),
+    }
+
+    fn write_types(&self) -> Result<()> {
+        write_atomically(&self.dir.join("skill.d.ts"), autobrowse_skill::TYPES.as_bytes(), false)
+    }
+
+    /// Another version that was there goes to `history/`: a person may have written it.
+    fn replace(&self, path: &Path, text: &str) -> Result<()> {
+        match read_program(path)? {
+            Some(old) if old == text => return Ok(()),
+            Some(old) => {
+                let (stem, end) = (path.file_stem().unwrap_or_default(), path.extension().unwrap_or_default());
+                let name =
+                    format!("{}-{}.{}", stem.display(), chrono::Utc::now().format("%Y%m%d-%H%M%S%.3f"), end.display());
+                write_atomically(&self.dir.join("history").join(name), old.as_bytes(), false)?;
+            }
+            None => {}
         }
+        write_atomically(path, text.as_bytes(), false)
     }
 }

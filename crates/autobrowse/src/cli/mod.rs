@@ -61,12 +61,15 @@ pub enum Action {
         after_help = "Examples:\n  autobrowse run library-search --input words=Maps\n  autobrowse run library-search --inputs rows.csv --out results.csv"
     )]
     Run(Run),
-    /// Replay skills on their cases, and exit 1 if a site has changed
+    /// Try a task's draft.js, or else its skill.js, and make it the skill if it passes
+    #[command(after_help = "Example:\n  autobrowse certify order-status")]
+    Certify(Certify),
+    /// Play skills on their cases, and exit 1 if a site has changed
     #[command(after_help = "Example:\n  autobrowse verify library-search")]
     Verify {
-        /// All compiled skills by default
+        /// All that have a program, by default
         skills: Vec<String>,
-        /// Send the writes of tasks that would otherwise ask
+        /// Send their writes. Otherwise a skill stops before its first, unless its task has a `setup`
         #[arg(long)]
         allow_writes: bool,
         #[command(flatten)]
@@ -236,6 +239,20 @@ pub struct Run {
     /// Hand rows to the workers of this NATS server
     #[arg(long, value_name = "URL")]
     pub queue: Option<String>,
+    #[command(flatten)]
+    pub using: Using,
+}
+
+#[derive(Args)]
+pub struct Certify {
+    /// The task, whose program is in skills/TASK/
+    pub task: String,
+    /// Send the writes again where no record of a run can prove the program
+    #[arg(long)]
+    pub live: bool,
+    /// Send the writes of cases that nobody has attempted, where the task would otherwise ask
+    #[arg(long)]
+    pub allow_writes: bool,
     #[command(flatten)]
     pub using: Using,
 }

@@ -51,7 +51,7 @@ pub async fn doctor(settings: &Settings, using: &Using) -> Result<Answer> {
         findings.push((format!("task {name}"), task.map_err(|error| (Fault::Input, error.to_string()))));
     }
     for skill in settings.workspace.skills() {
-        let read = skill.compiled().and_then(|compiled| Ok((compiled, skill.certificate()?)));
+        let read = skill.certified().and_then(|compiled| Ok((compiled, skill.certificate()?)));
         let standing = read.map(|read| match read {
             (None, _) => "SKILL.md alone",
             (Some(compiled), Some(certificate)) if certificate.skill_hash == Some(compiled.hash()) => "certified",

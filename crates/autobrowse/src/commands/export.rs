@@ -8,7 +8,7 @@ use std::{
 
 use autobrowse_browser::{Browsers, Provider};
 use autobrowse_core::{skill::folder_name, text::digest};
-use autobrowse_harness::{HarnessError, Kind, Playable, Rig, draft_instructions, instructions_for_export};
+use autobrowse_harness::{HarnessError, Playable, Rig, draft_instructions, instructions_for_export};
 use autobrowse_workspace::{At, read_text, write_atomically};
 use serde_json::json;
 
@@ -44,9 +44,9 @@ pub fn export(settings: &Settings, export: &Export) -> Result<Answer> {
 }
 
 fn script(rig: &Rig, name: &str, parent: &Path) -> Result<PathBuf> {
-    let Kind::Compiled(skill) = Playable::find(rig, name, None, false)?.kind() else {
-        return Err(Error::Usage("only a compiled skill can become a script".into()));
-    };
+    let playable = Playable::find(rig, name, None, false)?;
+    let skill = playable.signature();
+    let script = autobrowse_replay::to_playwright(&skill, &playable.called, &autobrowse_browser::script_for_export())?;
     let stamped = |body: &str| format!("{body}// Written by autobrowse: {}\n", digest([body]));
     let path = parent.join(folder_name(&skill.name)).with_extension("mjs");
     let is_ours =
@@ -54,11 +54,7 @@ fn script(rig: &Rig, name: &str, parent: &Path) -> Result<PathBuf> {
     if read_text(&path)?.is_some_and(|text| !is_ours(&text)) {
         return Err(Error::NotOurs(path));
     }
-    write_atomically(
-        &path,
-        stamped(&(autobrowse_replay::to_playwright(&skill)?.trim_end().to_owned() + "\n\n")).as_bytes(),
-        false,
-    )?;
+    write_atomically(&path, stamped(&(script.trim_end().to_owned() + "\n\n")).as_bytes(), false)?;
     Ok(path)
 }
 
@@ -81,7 +77,8 @@ fn install(rig: &Rig, export: &Export, parent: &Path) -> Result<PathBuf> {
     let replays = !export.draft && source.json_path().exists();
     if replays {
         let playable = Playable::find(rig, &export.skill, None, false)?;
-        let own = ["skill.json", "certificate.json"].map(|name| (PathBuf::from(name), source.dir.join(name)));
+        let own = ["skill.js", "skill.json", "skill.d.ts", "certificate.json"]
+            .map(|name| (PathBuf::from(name), source.dir.join(name)));
         let uploads = playable.task.iter().flat_map(|(task, _)| {
             task.files.iter().filter(|file| file.starts_with("files")).map(|file| (file.clone(), task.dir.join(file)))
         });
@@ -104,8 +101,11 @@ fn install(rig: &Rig, export: &Export, parent: &Path) -> Result<PathBuf> {
     {
         return Err(Error::NotOurs(dir));
     }
-    if !replays && dir.join("skill.json").exists() {
-        std::fs::remove_file(dir.join("skill.json")).at(&dir)?;
+    for stale in ["skill.json", "skill.js"].map(|name| dir.join(name)).iter().filter(|path| !replays && path.exists()) {
+        std::fs::remove_file(stale).at(stale)?;
+    }
+    if instructions == OWN_SKILL {
+        files.insert("skill.d.ts".into(), autobrowse_skill::TYPES.into());
     }
     files.extend([(RECEIPT.into(), digest([&instructions]).into()), ("SKILL.md".into(), instructions.into())]);
     files.iter().try_for_each(|(name, bytes)| write_atomically(&dir.join(name), bytes, false))?;

@@ -37,6 +37,7 @@ pub async fn dispatch(cli: Cli, invocation: Invocation) -> Result<Answer> {
         Action::Iterate(iterate) if iterate.detach => train::detach(&settings()?, &iterate, &invocation),
         Action::Iterate(iterate) => train::iterate(&settings()?, iterate).await,
         Action::Run(run) => play::run(&settings()?, run).await,
+        Action::Certify(certify) => play::certify(&settings()?, certify).await,
         Action::Verify { skills, allow_writes, using } => {
             play::verify(&settings()?, skills, allow_writes, &using).await
         }

@@ -1,16 +1,17 @@
-//! `run` and `verify`.
+//! `run`, `certify` and `verify`.
 
 use std::sync::Arc;
 
-use autobrowse_core::inputs::Inputs;
-use autobrowse_harness::{Batch, Fault, HarnessError, Local, Playable, RowResult, play_one, verify_skill};
-use autobrowse_replay::ReplayStatus;
+use autobrowse_core::{inputs::Inputs, text::count, writes::RowStatus};
+use autobrowse_harness::{
+    Batch, Certified, Fault, HarnessError, Local, Plan, Playable, RowResult, Trainer, play_one, verify_skill,
+};
 use serde_json::json;
 
 use super::attended;
 use crate::{
     answer::{Answer, table},
-    cli::{Run, Using},
+    cli::{Certify, Run, Using},
     error::{Error, Result},
     settings::Settings,
 };
@@ -31,7 +32,7 @@ fn inputs_of(pairs: &[String]) -> Result<Inputs> {
 }
 
 pub fn row_answer(result: &RowResult) -> Answer {
-    Answer::new(format!("{:#}", json!(result)), result).failed_if(result.status != ReplayStatus::Ok)
+    Answer::new(format!("{:#}", json!(result)), result).failed_if(result.status != RowStatus::Ok)
 }
 
 pub async fn run(settings: &Settings, run: Run) -> Result<Answer> {
@@ -51,7 +52,8 @@ pub async fn run(settings: &Settings, run: Run) -> Result<Answer> {
     };
     let batch = Batch {
         downloads: downloads.unwrap_or_else(|| usual_downloads.join(out.file_stem().unwrap_or_default())),
-        jobs: settings.jobs(run.jobs),
+        jobs: run.jobs.map(std::num::NonZero::get),
+        usual_jobs: settings.jobs(None),
         rate: run.rate.or(settings.config.limits.rate),
         heals: run.heal,
         resumes: run.resume,
@@ -77,6 +79,41 @@ pub async fn run(settings: &Settings, run: Run) -> Result<Answer> {
     Ok(Answer::new(text, &summary).with_fault(summary.fault))
 }
 
+pub async fn certify(settings: &Settings, certify: Certify) -> Result<Answer> {
+    let (rig, terminal) = attended(settings, &certify.using)?;
+    let rig = Arc::new(rig);
+    let plan = Plan { allows_writes: certify.allow_writes, ..Plan::new(&rig) };
+    let mut trainer = Trainer::new(rig.clone(), Arc::new(Local(rig)), &certify.task, plan, &[])?;
+    let certified = trainer.certify_proposed(certify.live).await?;
+    terminal.clear();
+    Ok(certified_answer(&certified))
+}
+
+pub fn certified_answer(certified: &Certified) -> Answer {
+    let Certified { skill, trials, .. } = certified;
+    let mut lines = match &certified.reason {
+        Some(reason) => vec![format!("{} is not certified:\n{reason}", certified.program.display())],
+        None => vec![format!(
+            "{skill} is certified, after {} against recorded runs and {} on the site: autobrowse run {skill}",
+            count(trials.recorded as usize, "trial"),
+            trials.live
+        )],
+    };
+    if !certified.lines_never_run.is_empty() {
+        let numbers: Vec<_> = certified.lines_never_run.iter().map(u32::to_string).collect();
+        lines.push(format!("No trial reached the calls on these lines: {}", numbers.join(", ")));
+    }
+    if certified.certified && !certified.unchecked.is_empty() {
+        lines.push("No judge is set, so nothing has checked these answers. Read them:".into());
+        let answer =
+            |inputs: String, answer: String| format!("  {inputs} → {}", autobrowse_core::text::clip(&answer, 2000));
+        lines.extend(
+            certified.unchecked.iter().map(|one| answer(json!(one.inputs).to_string(), one.answer.to_string())),
+        );
+    }
+    Answer::new(lines.join("\n"), certified).failed_if(!certified.certified)
+}
+
 pub async fn verify(settings: &Settings, mut names: Vec<String>, allows_writes: bool, using: &Using) -> Result<Answer> {
     let (rig, terminal) = attended(settings, using)?;
     let rig = Arc::new(rig);
@@ -90,7 +127,9 @@ pub async fn verify(settings: &Settings, mut names: Vec<String>, allows_writes: 
             .collect();
     }
     if names.is_empty() {
-        return Err(Error::Usage("there is no compiled skill to verify. Train one with `autobrowse iterate`".into()));
+        return Err(Error::Usage(
+            "there is no certified program to verify. Train one with `autobrowse iterate`".into(),
+        ));
     }
     let (mut results, mut faults) = (Vec::new(), Vec::new());
     for name in names {

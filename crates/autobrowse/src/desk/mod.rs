@@ -290,13 +290,12 @@ async fn evaluate(session: &mut Session, expression: &str) -> Answer {
 }
 
 async fn done(seat: &mut Option<Seat>, name: &str, answer: &str, proof: Option<&str>) -> Result<Answer> {
-    let Some(Seat::Teaching(lesson)) = seat else { return Err(Error::NotTeaching(name.into())) };
+    let Some(Seat::Teaching(_)) = seat else { return Err(Error::NotTeaching(name.into())) };
     if let Err(error) = serde_json::from_str::<serde_json::Value>(answer) {
         return Err(Error::Usage(format!(
             "the answer is not JSON ({error}). The run is still open: `browse done '{{\"success\": true}}'`"
         )));
     }
-    lesson.check_ready(proof)?;
     let Some(Seat::Teaching(lesson)) = seat.take() else { return Err(Error::NotTeaching(name.into())) };
     Ok(taught_answer(&lesson.end(Some(answer), proof).await?))
 }
@@ -304,14 +303,23 @@ async fn done(seat: &mut Option<Seat>, name: &str, answer: &str, proof: Option<&
 fn taught_answer(taught: &Taught) -> Answer {
     let task = &taught.result.info.task;
     let graduated = taught.training.as_ref().is_some_and(|training| training.graduated);
-    let fate = taught.training.as_ref().map(|training| match graduated {
-        true => format!("\n{task} has graduated, and {}: autobrowse run {task}", training.note),
-        false => format!("\n{task} has not graduated: {}", training.note),
-    });
+    let mut parts = vec![format!("{task}: {}", verdict_line(&taught.result))];
+    if let Some(draft) = &taught.draft {
+        parts.push(draft.source.trim_end().into());
+        let listed = draft.constants.iter().map(|constant| format!("\n  {constant}")).collect::<String>();
+        parts.extend((!listed.is_empty()).then(|| format!("Taken to be the same for all inputs:{listed}")));
+    }
+    parts.extend(taught.training.as_ref().map(|training| match graduated {
+        true => format!("{task} has graduated, and {}: autobrowse run {task}", training.note),
+        false => format!(
+            "{task} has not graduated:\n{}\nEdit skills/{}/draft.js and run `autobrowse certify {task}`, or teach another case.",
+            training.note,
+            autobrowse_core::skill::folder_name(task)
+        ),
+    }));
     let mut json = json!(taught);
     json["graduated"] = graduated.into();
-    Answer::new(format!("{task}: {}{}", verdict_line(&taught.result), fate.unwrap_or_default()), json)
-        .failed_if(!graduated)
+    Answer::new(parts.join("\n\n"), json).failed_if(!graduated)
 }
 
 fn save_page(folder: &Path, answer: Answer) -> Result<Answer> {

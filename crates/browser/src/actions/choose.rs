@@ -58,7 +58,8 @@ impl Session {
             }
             _ => {}
         }
-        self.click_element(&handle, &Press::default(), &format!("Clicked {handle}; its state was not read back.")).await?;
+        self.click_element(&handle, &Press::default(), &format!("Clicked {handle}; its state was not read back."))
+            .await?;
         match self.read_back(&handle).await? {
             Some(after) if after.checked == wanted => self.say(format!("{handle} is now {word}.")),
             Some(_) => Err(CommandError::NotAsAsked(format!(
@@ -74,13 +75,16 @@ impl Session {
         self.outcome.output = format!("Chose in {handle}; the choice was not read back.");
         // What the list sends is not known until it is chosen, and the page may send it at once.
         self.note_entered("");
-        let Some(Chosen { expected, is_menu }) = self.when_ready(&handle, "selectNative", json!([options])).await? else {
+        let Some(Chosen { expected, is_menu }) = self.when_ready(&handle, "selectNative", json!([options])).await?
+        else {
             self.outcome.output.clear();
             return self.select_custom(&handle, options).await;
         };
         let field = self.read_back(&handle).await?;
         match &field {
-            _ if is_menu => self.say(format!("Chose \"{expected}\" in {handle}, which acted on it and emptied itself.")),
+            _ if is_menu => {
+                self.say(format!("Chose \"{expected}\" in {handle}, which acted on it and emptied itself."))
+            }
             Some(Field { value: held, .. }) if *held != expected => Err(CommandError::NotAsAsked(format!(
                 "{handle} was set to \"{expected}\", but the page changed it to \"{held}\"."
             ))),
@@ -124,7 +128,8 @@ impl Session {
             |reference| Handle { reference, brief: format!("an option of {list}"), shown: true, ..list.clone() };
         if !choice.is_chosen {
             self.click_element(
-                &option(choice.reference), &Press::default(),
+                &option(choice.reference),
+                &Press::default(),
                 &format!("Clicked \"{}\"; the choice was not read back.", choice.label),
             )
             .await?;

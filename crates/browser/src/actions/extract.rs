@@ -94,7 +94,12 @@ impl Session {
     }
 
     /// The rows after the next step through the list, or `None` at its end.
-    async fn next_page(&mut self, extraction: &Extraction, way: &mut Way, page: &[Value]) -> Result<Option<Vec<Value>>> {
+    async fn next_page(
+        &mut self,
+        extraction: &Extraction,
+        way: &mut Way,
+        page: &[Value],
+    ) -> Result<Option<Vec<Value>>> {
         if matches!(way, Way::Undecided) {
             *way = self.way_on(extraction).await?;
         }
@@ -147,9 +152,17 @@ impl Session {
     }
 
     async fn drawn_rows(&mut self, extraction: &Extraction) -> Result<Vec<Drawn>> {
-        let fields = if extraction.fields.is_empty() { json!({ "text": Rule::from("::text") }) } else { json!(extraction.fields) };
+        let fields = if extraction.fields.is_empty() {
+            json!({ "text": Rule::from("::text") })
+        } else {
+            json!(extraction.fields)
+        };
         let found = self.in_frames::<Drawn>("extractRows", json!([extraction.rows, fields])).await;
-        Ok(found.map_err(|error| error.about(&format!("a rule or the selector of {}", extraction.rows)))?.into_iter().map(|(_, drawn)| drawn).collect())
+        Ok(found
+            .map_err(|error| error.about(&format!("a rule or the selector of {}", extraction.rows)))?
+            .into_iter()
+            .map(|(_, drawn)| drawn)
+            .collect())
     }
 
     /// The rows of this page. A list that draws only those in sight is scrolled through.
@@ -167,7 +180,8 @@ impl Session {
             for (place, row) in frames.into_iter().flat_map(|drawn| drawn.places.into_iter().zip(drawn.values)) {
                 // With pinned columns, a row comes in two halves.
                 let known = placed.entry(place).or_insert_with(|| row.clone());
-                let filled = row.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null() && *value != "");
+                let filled =
+                    row.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null() && *value != "");
                 filled.for_each(|(name, value)| known[name] = value.clone());
             }
             let has_enough = extraction.limit.is_some_and(|limit| placed.len() >= limit);

@@ -140,14 +140,23 @@ impl Session {
 
     pub(super) async fn click(&mut self, target: &Target, press: &Press) -> Result<()> {
         let handle = self.take(target, Need::default()).await?;
-        let verb = if press.twice { "Double-clicked" } else if press.right { "Right-clicked" } else { "Clicked" };
+        let verb = if press.twice {
+            "Double-clicked"
+        } else if press.right {
+            "Right-clicked"
+        } else {
+            "Clicked"
+        };
         self.click_element(&handle, press, &format!("{verb} {handle}.")).await
     }
 
     /// Clicks, sets the output as the last event goes out, and awaits the effects. A press that missed was swallowed
     /// by the page script, so only that is tried again.
     pub(super) async fn click_element(&mut self, handle: &Handle, press: &Press, output: &str) -> Result<()> {
-        let bits = press.keys.iter().map(|key| modifier_named(key).map(|(_, bit)| bit).ok_or_else(|| CommandError::Key(key.clone())));
+        let bits = press
+            .keys
+            .iter()
+            .map(|key| modifier_named(key).map(|(_, bit)| bit).ok_or_else(|| CommandError::Key(key.clone())));
         let button = Button { is_right: press.right, modifiers: bits.sum::<Result<_>>()?, clicks: 1 };
         let last = Button { clicks: 1 + i64::from(press.twice), ..button };
         let mut patience = Patience::brief();

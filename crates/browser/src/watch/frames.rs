@@ -81,7 +81,7 @@ impl Frames {
                 session: session.into(),
                 url: "about:blank".into(),
                 is_unreachable: false,
- loader: String::new(),
+                loader: String::new(),
                 isolated: None,
                 main: None,
                 phase: Phase::Idle,

@@ -1,9 +1,6 @@
 //! Decides each request before it leaves: is its page allowed, is it a write, and may that write be sent.
 
-use std::{
-    collections::HashSet,
-    sync::Arc,
-};
+use std::{collections::HashSet, sync::Arc};
 
 use autobrowse_core::{
     outcome::Notice,
@@ -120,7 +117,8 @@ fn is_heartbeat(message: &str) -> bool {
 
 pub(super) fn body_of(request: &Value) -> String {
     let entries = request["postDataEntries"].as_array().into_iter().flatten();
-    let bytes: Vec<u8> = entries.flat_map(|entry| BASE64_STANDARD.decode(text(entry, "bytes")).unwrap_or_default()).collect();
+    let bytes: Vec<u8> =
+        entries.flat_map(|entry| BASE64_STANDARD.decode(text(entry, "bytes")).unwrap_or_default()).collect();
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
@@ -199,7 +197,14 @@ impl State {
         let body = text(&message, "body");
         match Url::parse(text(&message, "url")) {
             Ok(url) if !is_heartbeat(body) => {
-                let outgoing = Outgoing { method: "WS", url, kind: "WebSocket", content_type: "", body: body.into(), is_redirected: false };
+                let outgoing = Outgoing {
+                    method: "WS",
+                    url,
+                    kind: "WebSocket",
+                    content_type: "",
+                    body: body.into(),
+                    is_redirected: false,
+                };
                 self.decide(paused, &outgoing);
             }
             _ => self.proceed(&paused),
@@ -246,11 +251,14 @@ impl State {
         // Nobody waits for a beacon, and one that is not expected is only the page's own bookkeeping.
         let is_beacon = *kind == "Ping";
         if part == Part::Write && self.gate.drops_writes {
- return self.refuse(&paused);
-}
+            return self.refuse(&paused);
+        }
         if self.gate.playback.is_some() {
             return match self.play_back(outgoing, part) {
                 Ok(None) => self.proceed(&paused),
+                Ok(Some(_)) if part == Part::Write && self.gate.writes == Writes::Hold => {
+                    self.hold(paused, write, body)
+                }
                 Ok(Some(reply)) => {
                     if part == Part::Write && !is_redirected {
                         self.ledger.add(paused.network_id(), write);
@@ -264,13 +272,11 @@ impl State {
         match &self.gate.writes {
             _ if part == Part::Read => self.proceed(&paused),
             Writes::Allow => self.send_write(paused, write),
-            Writes::Hold => {
-                self.ledger.add(paused.network_id(), Write { body: Some(body.clone()), held: true, ..write });
-                self.gate.held.push(paused);
-            }
+            Writes::Hold => self.hold(paused, write, body),
             Writes::Only(known) => {
                 let like = known.iter().filter(|known| known.matches(&write));
-                let objections: Option<Vec<_>> = like.map(|known| known.objection(&self.ledger.entered, &fields)).collect();
+                let objections: Option<Vec<_>> =
+                    like.map(|known| known.objection(&self.ledger.entered, &fields)).collect();
                 match objections.map(|all| all.into_iter().next()) {
                     None => self.send_write(paused, write),
                     Some(_) if is_beacon => self.refuse(&paused),
@@ -284,15 +290,20 @@ impl State {
     fn play_back(&mut self, outgoing: &Outgoing, part: Part) -> Result<Option<Entry>, String> {
         let Some(playback) = &mut self.gate.playback else { return Ok(None) };
         if outgoing.method == "WS" {
-            let unprovable = "a WebSocket message cannot be compared with the record of a run";
-            return if part == Part::Write { Err(unprovable.into()) } else { Ok(None) };
+            return if part == Part::Write { Err(playback.socket_write()) } else { Ok(None) };
         }
         // The record has marks in the place of secrets.
         let redacted = |text: &str| self.gate.secrets.redact(text);
         let url = redacted(outgoing.url.as_str()).parse().unwrap_or_else(|_| outgoing.url.clone());
         let fields = Fields::of(&url, outgoing.content_type, &redacted(&outgoing.body));
         let entered = self.ledger.entered.values().map(String::as_str).collect();
-        let asked = Asked { method: outgoing.method, url: &url, fields: &fields, is_document: outgoing.kind == "Document", entered };
+        let asked = Asked {
+            method: outgoing.method,
+            url: &url,
+            fields: &fields,
+            is_document: outgoing.kind == "Document",
+            entered,
+        };
         if part == Part::Write { playback.write(&asked).cloned().map(Some) } else { Ok(playback.read(&asked).cloned()) }
     }
 
@@ -301,15 +312,24 @@ impl State {
         let is_text = matches!(reply.body, Some(Body::Text(_)));
         let recorded = reply.headers.iter().map(|(name, value)| match name.as_str() {
             // The record has the text as the browser decoded it.
-            "content-type" if is_text => (name.as_str(), format!("{}; charset=utf-8", value.split(';').next().unwrap_or_default())),
+            "content-type" if is_text => {
+                (name.as_str(), format!("{}; charset=utf-8", value.split(';').next().unwrap_or_default()))
+            }
             _ => (name.as_str(), value.clone()),
         });
-        let permissions = [("access-control-allow-origin", origin.clone()), ("access-control-allow-credentials", "true".into())];
-        let headers: Vec<_> = recorded.chain(permissions).map(|(name, value)| json!({ "name": name, "value": value })).collect();
+        let permissions =
+            [("access-control-allow-origin", origin.clone()), ("access-control-allow-credentials", "true".into())];
+        let headers: Vec<_> =
+            recorded.chain(permissions).map(|(name, value)| json!({ "name": name, "value": value })).collect();
         let body = reply.body.as_ref().map(Body::base64).unwrap_or_default();
         let status = if reply.status == 0 { 204 } else { reply.status };
         let params = json!({ "requestId": id, "responseCode": status, "responsePhrase": "Recorded", "responseHeaders": headers, "body": body });
         drop(self.cdp.call_raw(session, "Fetch.fulfillRequest", params));
+    }
+
+    fn hold(&mut self, paused: Paused, write: Write, body: &str) {
+        self.ledger.add(paused.network_id(), Write { body: Some(body.into()), held: true, ..write });
+        self.gate.held.push(paused);
     }
 
     fn stop(&mut self, paused: &Paused, write: Write, cause: String) {

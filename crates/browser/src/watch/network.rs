@@ -184,7 +184,10 @@ impl State {
         }
         if matches!(kind, "Document" | "XHR" | "Fetch") && url.starts_with("http") {
             let is_document = kind == "Document";
-            self.network.add_to_log(id, Exchange { method: method.into(), url: url.into(), is_document, ..Exchange::default() });
+            self.network.add_to_log(
+                id,
+                Exchange { method: method.into(), url: url.into(), is_document, ..Exchange::default() },
+            );
         }
         if !matches!(kind, "Document" | "XHR" | "Fetch" | "Script") || !url.starts_with("http") {
             return;
@@ -218,7 +221,9 @@ impl State {
         self.network.logged_mut(id).into_iter().for_each(|exchange| exchange.status = Some(status));
         if matches!(status, 429 | 503) {
             let asked = header(&response["headers"], "retry-after");
-            let until = || Some((chrono::DateTime::parse_from_rfc2822(asked).ok()?.to_utc() - chrono::Utc::now()).num_seconds());
+            let until = || {
+                Some((chrono::DateTime::parse_from_rfc2822(asked).ok()?.to_utc() - chrono::Utc::now()).num_seconds())
+            };
             let seconds = asked.trim().parse().ok().or_else(|| u64::try_from(until()?).ok());
             self.network.retry_after = self.network.retry_after.max(seconds);
         }

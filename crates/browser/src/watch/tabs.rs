@@ -2,7 +2,10 @@
 
 use std::sync::Weak;
 
-use autobrowse_core::{outcome::Notice, traffic::{MAX_BODY_BYTES, MAX_TRAFFIC_BYTES}};
+use autobrowse_core::{
+    outcome::Notice,
+    traffic::{MAX_BODY_BYTES, MAX_TRAFFIC_BYTES},
+};
 use chromiumoxide::cdp::{
     browser_protocol::{emulation, fetch, network, page},
     js_protocol::runtime,

@@ -43,7 +43,12 @@ impl Display for Command {
                 write!(f, "{}{}", optional(" --next", next.as_ref()), optional(" --max-pages", *max_pages))
             }
             Self::Click(target, Press { right, twice, keys }) => {
-                write!(f, "{} {target}{}", if *twice { "dblclick" } else { "click" }, if *right { " --right" } else { "" })?;
+                write!(
+                    f,
+                    "{} {target}{}",
+                    if *twice { "dblclick" } else { "click" },
+                    if *right { " --right" } else { "" }
+                )?;
                 f.write_str(&optional(" --keys", (!keys.is_empty()).then(|| quote(&keys.join("+")))))
             }
             Self::Hover(target) => write!(f, "hover {target}"),

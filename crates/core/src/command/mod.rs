@@ -16,26 +16,65 @@ pub enum Command {
     Forward,
     Reload,
     Tab(Tab),
-    Viewport { width: u32, height: u32 },
+    Viewport {
+        width: u32,
+        height: u32,
+    },
     Snapshot(View),
-    Screenshot { name: Option<String> },
-    Get { property: Property, target: Option<Target> },
+    Screenshot {
+        name: Option<String>,
+    },
+    Get {
+        property: Property,
+        target: Option<Target>,
+    },
     Extract(Extraction),
     Click(Target, Press),
     Hover(Target),
-    Check { target: Target, checked: bool },
-    Fill { target: Target, text: String, enter: bool },
-    FillSecret { target: Target, name: String },
+    Check {
+        target: Target,
+        checked: bool,
+    },
+    Fill {
+        target: Target,
+        text: String,
+        enter: bool,
+    },
+    FillSecret {
+        target: Target,
+        name: String,
+    },
     Type(String),
     Press(String),
-    Select { target: Target, options: Vec<String> },
-    Upload { target: Target, files: Vec<String> },
-    Drag { from: Target, to: Target },
-    Scroll { target: Option<Target>, down: bool },
+    Select {
+        target: Target,
+        options: Vec<String>,
+    },
+    Upload {
+        target: Target,
+        files: Vec<String>,
+    },
+    Drag {
+        from: Target,
+        to: Target,
+    },
+    Scroll {
+        target: Option<Target>,
+        down: bool,
+    },
     Mouse(Mouse),
-    Dialog { accept: bool, text: Option<String> },
-    Wait { until: Wait, timeout_ms: Option<u64> },
-    Skill { name: String, inputs: Inputs },
+    Dialog {
+        accept: bool,
+        text: Option<String>,
+    },
+    Wait {
+        until: Wait,
+        timeout_ms: Option<u64>,
+    },
+    Skill {
+        name: String,
+        inputs: Inputs,
+    },
     /// A JavaScript expression over the inputs and the earlier results.
     Compute(String),
     Handoff(String),

@@ -190,7 +190,8 @@ impl Task {
         let declared = self.declared_secret(name);
         let domains = declared.map(|source| source.domains.clone()).filter(|domains| !domains.is_empty());
         // The practice site has another port each time.
-        let own_site = |url| if self.uses_playground() { HostPattern::site(url).on_any_port() } else { HostPattern::site(url) };
+        let own_site =
+            |url| if self.uses_playground() { HostPattern::site(url).on_any_port() } else { HostPattern::site(url) };
         self.is_secret(name).then(|| SecretParameter {
             env: declared.map_or_else(|| variable_for(name), |source| source.env.clone()),
             domains: domains.unwrap_or_else(|| site.map(own_site).into_iter().collect()),
@@ -205,6 +206,11 @@ impl Task {
             .collect();
         all.dedup_by(|a, b| a.value == b.value);
         Secrets::new(all)
+    }
+
+    /// Identifies what it asks for. A run shows how that is done, whatever cases and checks the task has since.
+    pub fn digest(&self) -> String {
+        crate::text::digest([self.brief.as_str(), self.url.as_deref().unwrap_or_default()])
     }
 
     pub fn uses_playground(&self) -> bool {

@@ -87,7 +87,8 @@ impl Fields {
             LazyLock::new(|| pattern(r"(?m)(?:^|\})\s*mutation\b\s*(\w+)?[^{]*\{\s*(?:\w+\s*:\s*)?(\w+)"));
         static QUERY: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"^(?:\s|#.*\n)*(?:(?:query|subscription|fragment)\b[^{]*)?\{\s*[\w.]"));
-        let documents: Vec<_> = ["query", "[].query", "payload.query"].iter().flat_map(|name| self.values(name)).collect();
+        let documents: Vec<_> =
+            ["query", "[].query", "payload.query"].iter().flat_map(|name| self.values(name)).collect();
         let mutation = documents.iter().find_map(|document| MUTATION.captures(document));
         match mutation {
             Some(found) => Some(Operation::Mutation(found.get(1).or(found.get(2))?.as_str().into())),
@@ -118,7 +119,8 @@ pub struct Difference {
 ///
 /// `is_given` says whether a value was entered, or stands in a reply of the site.
 pub fn differences(recorded: &Fields, sent: &Fields, is_given: &dyn Fn(&str) -> bool) -> Vec<Difference> {
-    static TOKEN_NAME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)[cx]srf|token|nonce|viewstate|eventvalidation"));
+    static TOKEN_NAME: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)[cx]srf|token|nonce|viewstate|eventvalidation"));
     static MADE_UP: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"^(?:\d{10,}|\d*\.\d{8,}|\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\S*|[\w+/=.:|-]*[A-Za-z][\w+/=.:|-]*)$")
     });

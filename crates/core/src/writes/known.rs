@@ -38,7 +38,11 @@ impl Carried {
     pub fn all(entered: &IndexMap<String, String>, fields: &Fields) -> Vec<Self> {
         let carried = |(control, value): (&String, &String)| {
             let candidates = fields.0.iter().flat_map(|(name, _)| {
-                [false, true].map(|among_more| Self { control: control.clone(), field: without_numbers(name), among_more })
+                [false, true].map(|among_more| Self {
+                    control: control.clone(),
+                    field: without_numbers(name),
+                    among_more,
+                })
             });
             let is_telling = |carried: &Self| !carried.among_more || normalized(value).chars().count() > 3;
             let holding = candidates.filter(is_telling).filter(|carried| carried.is_in(fields, value));
@@ -89,7 +93,8 @@ mod tests {
         let fields = |body| Fields::of(&"http://shop.test/".parse().unwrap(), "", body);
         let typed = |value: &str| IndexMap::from([("quantity".to_owned(), value.to_owned())]);
         let carries = Carried::all(&typed("2"), &fields("item=7&n=2"));
-        KnownWrite { request: "POST /".parse().unwrap(), operation: None, carries }.objection(&typed(entered), &fields(sent))
+        KnownWrite { request: "POST /".parse().unwrap(), operation: None, carries }
+            .objection(&typed(entered), &fields(sent))
     }
 
     #[test]

@@ -196,17 +196,10 @@ impl<'a> Translator<'a> {
 
     fn dialog(&mut self, step: &Step, accept: bool, text: Option<&str>, asks: &str) -> Vec<String> {
         let answer = text.map(|text| self.scope.text(text).to_string());
+        let asks = (asks != "{{*}}").then(|| self.scope.line(asks));
+        let answer = answer.or(asks.as_ref().map(|_| "undefined".into()));
         let arguments: Vec<_> = [accept.to_string()].into_iter().chain(answer).collect();
-        let call = self.call(Act::new(api::Action::Dialog { accept, text: None }, arguments), step.is_write());
-        if asks == "{{*}}" {
-            return vec![format!("{call};")];
-        }
-        let refusal = r#"fail(`the dialog asks something that training never saw: "${asked}"`);"#;
-        vec![
-            "{".into(),
-            format!("  const asked = oneLine({call});"),
-            format!("  if (!{}.test(asked)) {refusal}", self.scope.line(asks)),
-            "}".into(),
-        ]
+        let act = Act::new(api::Action::Dialog { accept, text: None, asks: None }, arguments).with("asks", asks);
+        vec![format!("{};", self.call(act, step.is_write()))]
     }
 }

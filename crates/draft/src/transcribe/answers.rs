@@ -36,7 +36,11 @@ impl Scope<'_> {
         let mut step = Step { preludes, position: run.moves.len(), ..Step::default() };
         let form = if run.answer.is_object() { self.form_of(root, &mut step) } else { "{}".into() };
         step.form = format!("return {form}");
-        let reads = |slot: &Slot| slot.candidates.first().is_some_and(|best| matches!(best.origin, Origin::Read | Origin::Place) || best.code.contains("text"));
+        let reads = |slot: &Slot| {
+            slot.candidates
+                .first()
+                .is_some_and(|best| matches!(best.origin, Origin::Read | Origin::Place) || best.code.contains("text"))
+        };
         if !run.wrote() && step.slots.iter().any(reads) {
             step.preludes.splice(0..0, self.identity(step.position).into_iter().map(Prelude::Wait));
         }
@@ -50,12 +54,23 @@ impl Scope<'_> {
             step.slots.push(slot);
             return HOLE.into();
         };
-        let mut names: Vec<_> = fields.keys().filter(|name| *name != "success" && !PROSE_FIELDS.contains(&name.as_str())).collect();
-        names.sort_by_key(|name| (field.example.as_object().and_then(|all| all.keys().position(|own| own == *name)).unwrap_or(usize::MAX), *name));
+        let mut names: Vec<_> =
+            fields.keys().filter(|name| *name != "success" && !PROSE_FIELDS.contains(&name.as_str())).collect();
+        names.sort_by_key(|name| {
+            (
+                field.example.as_object().and_then(|all| all.keys().position(|own| own == *name)).unwrap_or(usize::MAX),
+                *name,
+            )
+        });
         let mut parts = Vec::new();
         for name in names {
             let path = format!("{}.{name}", field.path);
-            let inner = Field { path: path.trim_start_matches('.'), value: &fields[name], given: &field.given[name], example: &field.example[name] };
+            let inner = Field {
+                path: path.trim_start_matches('.'),
+                value: &fields[name],
+                given: &field.given[name],
+                example: &field.example[name],
+            };
             let form = self.form_of(inner, step);
             // What a run that wrote says beyond the task's Output is its own account.
             let is_account = field.example.get(name).is_none() && self.run.wrote() && form == HOLE.to_string();
@@ -70,7 +85,8 @@ impl Scope<'_> {
 
     fn slot_of(&mut self, field: Field, step: &mut Step) -> Slot {
         let subject = format!("the answer's `{}`", field.path);
-        let cited = citation(field.given).and_then(|name| self.results.iter().find(|(number, _)| format!("x{number}") == name));
+        let cited =
+            citation(field.given).and_then(|name| self.results.iter().find(|(number, _)| format!("x{number}") == name));
         if let Some((_, variable)) = cited {
             return Slot::new(subject, [Candidate::new(variable, Origin::Given)]);
         }
@@ -81,7 +97,9 @@ impl Scope<'_> {
         };
         // Where the Output allows null, so does the page allow an empty place.
         for candidate in candidates.iter_mut().filter(|_| field.example.is_null() && self.task.output.is_some()) {
-            if let Some(read) = self.variables.iter().map(|(name, _)| name).find(|name| candidate.code.contains(&format!("({name}"))) {
+            if let Some(read) =
+                self.variables.iter().map(|(name, _)| name).find(|name| candidate.code.contains(&format!("({name}")))
+            {
                 candidate.code = format!("{read} ? {} : null", candidate.code);
             }
         }
@@ -91,9 +109,17 @@ impl Scope<'_> {
     fn scalar(&mut self, field: Field, step: &mut Step) -> Vec<Candidate> {
         let (name, wanted) = (field.path.rsplit('.').next().unwrap_or_default(), field.value);
         let reads = self.known_reads();
-        let (computed, read): (Vec<_>, Vec<_>) = reads.iter().flat_map(|known| self.derived(known, wanted, name)).partition(|found| self.readings.is_computed(found.code.trim_start_matches("number(")));
-        let inputs = self.known_inputs().into_iter().filter(|known| fold(&known.text) == fold(&plain(wanted)) || (wanted.is_number() && self.gives(&format!("number({})", known.code), wanted)));
-        let inputs: Vec<_> = inputs.map(|known| Candidate::new(&known.code, Origin::Input).hinted(names_alike(&known.name, name))).collect();
+        let (computed, read): (Vec<_>, Vec<_>) = reads
+            .iter()
+            .flat_map(|known| self.derived(known, wanted, name))
+            .partition(|found| self.readings.is_computed(found.code.trim_start_matches("number(")));
+        let inputs = self.known_inputs().into_iter().filter(|known| {
+            fold(&known.text) == fold(&plain(wanted))
+                || (wanted.is_number() && self.gives(&format!("number({})", known.code), wanted))
+        });
+        let inputs: Vec<_> = inputs
+            .map(|known| Candidate::new(&known.code, Origin::Input).hinted(names_alike(&known.name, name)))
+            .collect();
         let mut found = [computed, read, self.aggregates(wanted)].concat();
         let places = self.run.trace.answer_places().and_then(|places| places.values.get(field.path));
         let mut shown = Vec::new();
@@ -101,18 +127,26 @@ impl Scope<'_> {
             let Some(variable) = self.bind_place(step.position, place) else { continue };
             // A long text that stands in two places is the same thing in both. A number may not be.
             let origin = if wanted.is_number() || plain(wanted).len() < 6 { Origin::Place } else { Origin::Given };
-            let text = self.variables.iter().find(|(name, _)| *name == variable).map(|(_, value)| plain(value)).unwrap_or_default();
+            let text = self
+                .variables
+                .iter()
+                .find(|(name, _)| *name == variable)
+                .map(|(_, value)| plain(value))
+                .unwrap_or_default();
             let known = Known { code: variable.clone(), text, origin, name: self.readings.subject_of(&variable) };
             shown.extend(self.derived(&known, wanted, name));
             step.preludes.push(Prelude::Reading { name: variable, turns_pages: false });
         }
-        self.variables.retain(|(name, _)| reads.iter().any(|known| known.code.contains(name.as_str())) || !name.starts_with("text"));
+        self.variables.retain(|(name, _)| {
+            reads.iter().any(|known| known.code.contains(name.as_str())) || !name.starts_with("text")
+        });
         // The page outweighs an input that equals the value, if it calls the value by the field's name.
         let (hinted, others): (Vec<_>, Vec<_>) = shown.into_iter().partition(|found| found.is_hinted);
         found.extend([hinted, inputs, others].concat());
         let example = self.task.output.as_ref().map(Value::to_string).unwrap_or_default();
         let text = wanted.as_str().filter(|text| !has_digit(text));
-        let is_named_outcome = text.is_some_and(|text| self.is_in_task(text) || whole_matches(&example, text).next().is_some());
+        let is_named_outcome =
+            text.is_some_and(|text| self.is_in_task(text) || whole_matches(&example, text).next().is_some());
         // With nothing read, a word of the task says what the run did. Otherwise it may be what a page said.
         if (is_named_outcome && self.run.wrote()) || (*wanted == 0 && found.is_empty()) {
             found.push(Candidate::new(wanted, Origin::Constant));
@@ -128,13 +162,23 @@ impl Scope<'_> {
             Value::String(_) => vec![name.clone(), format!("{name} || null")],
             _ => vec![name.clone()],
         };
-        let read = self.variables.iter().rev().flat_map(of_variable).filter(|code| self.evaluate(code).as_ref() == Some(field.value));
-        read.map(|code| Candidate::new(code, Origin::Given)).chain([Candidate::new(field.value, Origin::Constant)]).collect()
+        let read = self
+            .variables
+            .iter()
+            .rev()
+            .flat_map(of_variable)
+            .filter(|code| self.evaluate(code).as_ref() == Some(field.value));
+        read.map(|code| Candidate::new(code, Origin::Given))
+            .chain([Candidate::new(field.value, Origin::Constant)])
+            .collect()
     }
 
     fn lists(&self) -> impl Iterator<Item = (&String, Vec<&String>)> {
         self.variables.iter().rev().filter_map(|(name, value)| {
-            Some((name, value.as_array()?.first().and_then(Value::as_object).into_iter().flat_map(|row| row.keys()).collect()))
+            Some((
+                name,
+                value.as_array()?.first().and_then(Value::as_object).into_iter().flat_map(|row| row.keys()).collect(),
+            ))
         })
     }
 
@@ -142,41 +186,76 @@ impl Scope<'_> {
     pub(super) fn aggregates(&self, wanted: &Value) -> Vec<Candidate> {
         let of_list = |(rows, fields): (&String, Vec<&String>)| {
             let of_field = |field: &&String| {
-                let (first, numbers) = (member(&format!("{rows}[0]"), field), format!("{rows}.map((row) => number({}))", member("row", field)));
+                let (first, numbers) = (
+                    member(&format!("{rows}[0]"), field),
+                    format!("{rows}.map((row) => number({}))", member("row", field)),
+                );
                 match wanted {
-                    Value::Number(_) => vec![format!("sum({numbers})"), format!("Math.max(...{numbers})"), format!("Math.min(...{numbers})"), format!("number({first})")],
+                    Value::Number(_) => vec![
+                        format!("sum({numbers})"),
+                        format!("Math.max(...{numbers})"),
+                        format!("Math.min(...{numbers})"),
+                        format!("number({first})"),
+                    ],
                     _ => vec![first],
                 }
             };
             [format!("{rows}.length")].into_iter().chain(fields.iter().flat_map(of_field)).collect::<Vec<_>>()
         };
-        self.lists().flat_map(of_list).filter(|code| self.gives(code, wanted)).map(|code| Candidate::new(code, Origin::Aggregate)).collect()
+        self.lists()
+            .flat_map(of_list)
+            .filter(|code| self.gives(code, wanted))
+            .map(|code| Candidate::new(code, Origin::Aggregate))
+            .collect()
     }
 
     fn list(&mut self, field: Field, step: &mut Step) -> Vec<Candidate> {
         if let Some(found) = self.run.trace.answer_places().and_then(|places| places.lists.get(field.path)) {
-            let rules: IndexMap<_, _> = found.fields.iter().map(|(name, rule)| (name.clone(), Rule::from(rule.as_str()))).collect();
+            let rules: IndexMap<_, _> =
+                found.fields.iter().map(|(name, rule)| (name.clone(), Rule::from(rule.as_str()))).collect();
             let options = Vec::from_iter(found.facts.has_more.then(|| ("onePage", "true".into())));
-            let name = self.bind_list(step.position, (&Target::css(&found.rows), &rules), options, &found.facts, found.values.clone().into());
+            let name = self.bind_list(
+                step.position,
+                (&Target::css(&found.rows), &rules),
+                options,
+                &found.facts,
+                found.values.clone().into(),
+            );
             step.preludes.push(Prelude::Reading { name, turns_pages: false });
         }
-        let fits = |code: &String| self.evaluate(code).is_some_and(|rows| difference(&convert(rows, field.example), field.value).is_none());
+        let fits = |code: &String| {
+            self.evaluate(code).is_some_and(|rows| difference(&convert(rows, field.example), field.value).is_none())
+        };
         let of_list = |(rows, own): (&String, Vec<&String>)| {
             let column = |name: &&String| format!("{rows}.map((row) => {})", member("row", name));
             let renamed = field.value[0].as_object().and_then(|row| {
                 let source_of = |name: &String| {
                     let values: Value = field.value.as_array()?.iter().map(|row| row[name].clone()).collect();
                     let example = Value::from(vec![field.example[0][name].clone()]);
-                    let is_it = |own: &&&String| self.evaluate(&column(own)).is_some_and(|rows| difference(&convert(rows, &example), &values).is_none());
+                    let is_it = |own: &&&String| {
+                        self.evaluate(&column(own))
+                            .is_some_and(|rows| difference(&convert(rows, &example), &values).is_none())
+                    };
                     Some((name.clone(), member("row", own.iter().find(is_it)?)))
                 };
-                Some(format!("{rows}.map((row) => ({}))", object(row.keys().map(source_of).collect::<Option<Vec<_>>>()?)))
+                Some(format!(
+                    "{rows}.map((row) => ({}))",
+                    object(row.keys().map(source_of).collect::<Option<Vec<_>>>()?)
+                ))
             });
             let has_same_fields = field.value[0].as_object().is_none_or(|row| row.len() == own.len());
-            has_same_fields.then(|| rows.clone()).into_iter().chain(own.iter().map(column)).chain(renamed).collect::<Vec<_>>()
+            has_same_fields
+                .then(|| rows.clone())
+                .into_iter()
+                .chain(own.iter().map(column))
+                .chain(renamed)
+                .collect::<Vec<_>>()
         };
-        let mut found: Vec<_> = self.lists().flat_map(of_list).filter(fits).map(|code| Candidate::new(code, Origin::Given)).collect();
-        found.extend((field.value.as_array().is_some_and(Vec::is_empty)).then(|| Candidate::new("[]", Origin::Constant)));
+        let mut found: Vec<_> =
+            self.lists().flat_map(of_list).filter(fits).map(|code| Candidate::new(code, Origin::Given)).collect();
+        found.extend(
+            (field.value.as_array().is_some_and(Vec::is_empty)).then(|| Candidate::new("[]", Origin::Constant)),
+        );
         found
     }
 }

@@ -35,7 +35,8 @@ pub(super) enum Fork {
 /// The one step that both are, with what fits both.
 pub(super) fn joined(own: &Step, other: &Step) -> Option<Step> {
     let is_null = |slot: &Slot| slot.candidates.iter().any(|found| found.code == "null" || found.code == "\"\"");
-    let both_found = matches!((&own.kind, &other.kind), (Kind::Return { is_found: true }, Kind::Return { is_found: true }));
+    let both_found =
+        matches!((&own.kind, &other.kind), (Kind::Return { is_found: true }, Kind::Return { is_found: true }));
     let slot = |(own, other): (&Slot, &Slot)| match own.fits(other) {
         true => Some(own.shared_with(other)),
         false if both_found && is_null(other) => Some(own.clone()),
@@ -49,13 +50,15 @@ pub(super) fn joined(own: &Step, other: &Step) -> Option<Step> {
 fn with_same_form(own: &Step, other: &Step) -> Option<Step> {
     let kind = match (&own.kind, &other.kind) {
         _ if own.form != other.form => return None,
-        (Kind::Each(input, body), Kind::Each(_, others)) => {
-            Kind::Each(input.clone(), body.iter().zip(others).map(|(own, other)| joined(own, other)).collect::<Option<_>>()?)
-        }
+        (Kind::Each(input, body), Kind::Each(_, others)) => Kind::Each(
+            input.clone(),
+            body.iter().zip(others).map(|(own, other)| joined(own, other)).collect::<Option<_>>()?,
+        ),
         (kind, _) => kind.clone(),
     };
     let is_kept = |prelude: &&Prelude| !matches!(prelude, Prelude::Wait(_)) || other.preludes.contains(prelude);
-    let readings_of_other = other.preludes.iter().filter(|prelude| !matches!(prelude, Prelude::Wait(_)) && !own.preludes.contains(prelude));
+    let readings_of_other =
+        other.preludes.iter().filter(|prelude| !matches!(prelude, Prelude::Wait(_)) && !own.preludes.contains(prelude));
     let then = match (&own.then, &other.then) {
         (Some(own), Some(other)) => Some(own.shared_with(other)),
         (own, other) => own.clone().or(other.clone()),
@@ -64,7 +67,12 @@ fn with_same_form(own: &Step, other: &Step) -> Option<Step> {
         kind,
         then,
         preludes: own.preludes.iter().filter(is_kept).chain(readings_of_other).cloned().collect(),
-        options: own.options.iter().filter(|option| option.0 != "asks" || other.options.contains(option)).cloned().collect(),
+        options: own
+            .options
+            .iter()
+            .filter(|option| option.0 != "asks" || other.options.contains(option))
+            .cloned()
+            .collect(),
         writes: own.writes || other.writes,
         ..own.clone()
     })
@@ -89,24 +97,34 @@ impl Path<'_> {
     /// Whether this run had no need of the step: it had no such banner, or no value for it.
     fn may_lack(&self, step: &Step) -> bool {
         let blank = self.run.inputs().iter().filter(|(_, value)| value.trim().is_empty()).map(|(name, _)| name);
-        matches!(step.kind, Kind::Banner) || (!matches!(step.kind, Kind::Return { .. }) && !inputs_of(step, blank).is_empty())
+        matches!(step.kind, Kind::Banner)
+            || (!matches!(step.kind, Kind::Return { .. }) && !inputs_of(step, blank).is_empty())
     }
 
     /// Whether the control that this run uses next was not on the other's page.
     fn has_control_unlike(&self, other: &Path) -> bool {
-        let Some(element) = self.run.moves.get(self.head().position).and_then(|given| given.element()) else { return false };
+        let Some(element) = self.run.moves.get(self.head().position).and_then(|given| given.element()) else {
+            return false;
+        };
         let general = |path: &Path, name: &str| without_numbers(&path.run.general(name));
         let is_on_page = |path: &Path| {
             let controls = &path.run.page_at(path.head().position).marks.controls;
-            controls.iter().any(|(role, name)| *role == element.role && general(path, name) == general(self, &element.name))
+            controls
+                .iter()
+                .any(|(role, name)| *role == element.role && general(path, name) == general(self, &element.name))
         };
-        is_on_page(self) && !is_on_page(other) && self.head().slots.first().is_some_and(|target| target.choose().is_ok())
+        is_on_page(self)
+            && !is_on_page(other)
+            && self.head().slots.first().is_some_and(|target| target.choose().is_ok())
     }
 
     /// Whether it ends here with nothing to tell, as after a search that found nothing.
     fn ends_empty_handed(&self) -> bool {
-        let is_lack = |slot: &Slot| slot.candidates.iter().any(|found| ["null", "false", "[]", "0"].contains(&found.code.as_str()));
-        matches!(self.head().kind, Kind::Return { is_found: false }) && (self.head().slots.iter().any(is_lack) || !self.run.wrote())
+        let is_lack = |slot: &Slot| {
+            slot.candidates.iter().any(|found| ["null", "false", "[]", "0"].contains(&found.code.as_str()))
+        };
+        matches!(self.head().kind, Kind::Return { is_found: false })
+            && (self.head().slots.iter().any(is_lack) || !self.run.wrote())
     }
 }
 
@@ -114,7 +132,9 @@ pub(super) fn merge(mut paths: Vec<Path>) -> Tree {
     let mut tree = Tree::default();
     while !paths.is_empty() {
         let mut groups = groups_of(&paths);
-        let is_spared = |(group, step): &(Vec<usize>, Step)| (0..paths.len()).all(|at| group.contains(&at) || paths[at].may_lack(step));
+        let is_spared = |(group, step): &(Vec<usize>, Step)| {
+            (0..paths.len()).all(|at| group.contains(&at) || paths[at].may_lack(step))
+        };
         let (group, step) = match groups.iter().position(is_spared) {
             Some(at) => groups.swap_remove(at),
             None => match fork_of(&paths, &groups) {
@@ -150,7 +170,8 @@ fn follow_the_lead(paths: &mut [Path]) -> (Vec<usize>, Step) {
     let later_steps: Vec<_> = paths[0].steps.iter().skip(1).cloned().collect();
     for (at, path) in paths.iter_mut().enumerate().skip(1) {
         let reachable = path.steps.iter().position(|own| own.writes).map_or(path.steps.len(), |write| write + 1);
-        let found = path.steps.iter().take(reachable).enumerate().find_map(|(ahead, own)| Some((ahead, joined(&step, own)?)));
+        let found =
+            path.steps.iter().take(reachable).enumerate().find_map(|(ahead, own)| Some((ahead, joined(&step, own)?)));
         let comes_later = later_steps.iter().any(|later| joined(later, path.head()).is_some());
         let found = found.or_else(|| Some((0, in_conflict(&step, path.head()).filter(|_| !comes_later)?)));
         if let Some((ahead, shared)) = found {
@@ -166,7 +187,11 @@ fn follow_the_lead(paths: &mut [Path]) -> (Vec<usize>, Step) {
 fn in_conflict(own: &Step, other: &Step) -> Option<Step> {
     let is_answer = matches!(own.kind, Kind::Return { .. });
     let is_frozen = |slot: &Slot| !slot.is_variable() && (slot.is_data || slot.candidates.is_empty());
-    let is_same_place = own.slots.first().zip(other.slots.first()).is_some_and(|(own, other)| own.fits(other) || (is_frozen(own) && is_frozen(other)));
+    let is_same_place = own
+        .slots
+        .first()
+        .zip(other.slots.first())
+        .is_some_and(|(own, other)| own.fits(other) || (is_frozen(own) && is_frozen(other)));
     // Two ways to the same value are no conflict.
     let slot = |(own, other): (&Slot, &Slot)| match own.is_variable() {
         true if !own.fits(other) && own.candidates[0].origin != Origin::Input => own.clone(),
@@ -182,32 +207,47 @@ enum Parting {
 }
 
 fn fork_of(paths: &[Path], groups: &[(Vec<usize>, Step)]) -> Option<Parting> {
-    let others = |group: &[usize]| paths.iter().enumerate().filter(|(at, _)| !group.contains(at)).map(|(_, path)| path).collect::<Vec<_>>();
+    let others = |group: &[usize]| {
+        paths.iter().enumerate().filter(|(at, _)| !group.contains(at)).map(|(_, path)| path).collect::<Vec<_>>()
+    };
     let has_own_control = |group: &[usize]| others(group).iter().all(|other| paths[group[0]].has_control_unlike(other));
-    let ends_alone = |group: &[usize]| paths[group[0]].ends_empty_handed() && others(group).iter().all(|other| !other.ends_empty_handed());
+    let ends_alone = |group: &[usize]| {
+        paths[group[0]].ends_empty_handed() && others(group).iter().all(|other| !other.ends_empty_handed())
+    };
     // Two records' pages always differ in their words. Only a control or a lack shows that the site led elsewhere.
     if !groups.iter().any(|(group, _)| has_own_control(group) || ends_alone(group)) {
         return by_input(paths, groups);
     }
     let said = |path: &Path| signs::of_page(path.run, path.run.page_at(path.head().position));
-    let mut branches: Vec<_> = groups.iter().map(|(group, step)| {
-        let shown = step.slots.first().filter(|_| paths[group[0]].run.moves.get(step.position).is_some_and(|given| target_of(given).is_some()));
-        let shown = shown.map(|target| object([("shown", target.code())]));
-        let by_all = group.iter().map(|at| said(&paths[*at])).reduce(|own, other| own.shared_with(&other)).unwrap_or_default();
-        let elsewhere: Vec<_> = others(group).into_iter().flat_map(|other| said(other).candidates).collect();
-        let own_words = by_all.candidates.into_iter().find(|words| !elsewhere.contains(words)).map(|words| words.code);
-        // The words of a page that has what the others lack may be a record's.
-        let has_more = groups.iter().any(|(other, _)| ends_alone(other)) && !ends_alone(group);
-        let (rank, condition) = match own_words.filter(|_| !has_more) {
-            _ if has_own_control(group) => (0, shown),
-            Some(words) => (1, Some(words)),
-            None => (2, shown),
-        };
-        (rank, condition, group.clone())
-    }).collect();
+    let mut branches: Vec<_> = groups
+        .iter()
+        .map(|(group, step)| {
+            let shown = step.slots.first().filter(|_| {
+                paths[group[0]].run.moves.get(step.position).is_some_and(|given| target_of(given).is_some())
+            });
+            let shown = shown.map(|target| object([("shown", target.code())]));
+            let by_all = group
+                .iter()
+                .map(|at| said(&paths[*at]))
+                .reduce(|own, other| own.shared_with(&other))
+                .unwrap_or_default();
+            let elsewhere: Vec<_> = others(group).into_iter().flat_map(|other| said(other).candidates).collect();
+            let own_words =
+                by_all.candidates.into_iter().find(|words| !elsewhere.contains(words)).map(|words| words.code);
+            // The words of a page that has what the others lack may be a record's.
+            let has_more = groups.iter().any(|(other, _)| ends_alone(other)) && !ends_alone(group);
+            let (rank, condition) = match own_words.filter(|_| !has_more) {
+                _ if has_own_control(group) => (0, shown),
+                Some(words) => (1, Some(words)),
+                None => (2, shown),
+            };
+            (rank, condition, group.clone())
+        })
+        .collect();
     branches.sort_by_key(|(rank, ..)| *rank);
     let is_told_apart = branches.iter().filter(|(rank, ..)| *rank == 2).count() < 2;
-    is_told_apart.then(|| Parting::ByPage(branches.into_iter().map(|(_, condition, group)| (condition, group)).collect()))
+    is_told_apart
+        .then(|| Parting::ByPage(branches.into_iter().map(|(_, condition, group)| (condition, group)).collect()))
 }
 
 /// An input that no step uses, and whose values go with the groups.
@@ -215,11 +255,14 @@ fn by_input(paths: &[Path], groups: &[(Vec<usize>, Step)]) -> Option<Parting> {
     let is_unused = |name: &&str| paths.iter().all(|path| !path.run.mentions_input(name));
     let tells_apart = |name: &&str| {
         let value = |at: &usize| paths[*at].run.inputs().get(name);
-        groups.iter().all(|(group, _)| (0..paths.len()).all(|at| group.contains(&at) || group.iter().all(|own| value(own) != value(&at))))
+        groups.iter().all(|(group, _)| {
+            (0..paths.len()).all(|at| group.contains(&at) || group.iter().all(|own| value(own) != value(&at)))
+        })
     };
     let telling: Vec<_> = paths[0].run.inputs().names().into_iter().filter(is_unused).filter(tells_apart).collect();
     let [input] = telling[..] else { return None };
-    (!paths.iter().all(Path::has_ended)).then(|| Parting::ByInput(input.into(), groups.iter().map(|(group, _)| group.clone()).collect()))
+    (!paths.iter().all(Path::has_ended))
+        .then(|| Parting::ByInput(input.into(), groups.iter().map(|(group, _)| group.clone()).collect()))
 }
 
 impl Parting {
@@ -227,11 +270,16 @@ impl Parting {
         let mut left: Vec<_> = paths.into_iter().map(Some).collect();
         let mut take = |group: &[usize]| group.iter().filter_map(|at| left[*at].take()).collect::<Vec<_>>();
         match self {
-            Self::ByPage(branches) => Fork::ByPage(branches.into_iter().map(|(condition, group)| (condition, merge(take(&group)))).collect()),
+            Self::ByPage(branches) => {
+                Fork::ByPage(branches.into_iter().map(|(condition, group)| (condition, merge(take(&group)))).collect())
+            }
             Self::ByInput(input, groups) => {
                 let branch = |group: &Vec<usize>| {
                     let paths = take(group);
-                    (paths.iter().map(|path| path.run.inputs().get(&input).unwrap_or_default().to_owned()).collect(), merge(paths))
+                    (
+                        paths.iter().map(|path| path.run.inputs().get(&input).unwrap_or_default().to_owned()).collect(),
+                        merge(paths),
+                    )
                 };
                 Fork::ByInput(input.clone(), groups.iter().map(branch).collect())
             }

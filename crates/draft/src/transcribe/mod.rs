@@ -65,6 +65,7 @@ pub fn draft(task: &Task, traces: &[&Trace]) -> Draft {
     let tree = merge::merge(paths);
     let (source, constants) = print::print(task, &runs, &tree, &readings);
     let read = Source::read(&source);
-    let todos = read.calls_of("todo").into_iter().map(|(line, asked)| format!("line {line}: {}", asked.unwrap_or_default()));
+    let todos =
+        read.calls_of("todo").into_iter().map(|(line, asked)| format!("line {line}: {}", asked.unwrap_or_default()));
     Draft { todos: todos.collect(), source, constants }
 }

@@ -65,7 +65,9 @@ impl<'a> Move<'a> {
     }
 
     pub fn download(&self) -> Option<&'a PathBuf> {
-        self.notices.iter().find_map(|notice| if let Notice::Download { path, .. } = notice { Some(path) } else { None })
+        self.notices
+            .iter()
+            .find_map(|notice| if let Notice::Download { path, .. } = notice { Some(path) } else { None })
     }
 
     /// The status of an error page that it led to.
@@ -80,11 +82,15 @@ impl<'a> Move<'a> {
     pub fn texts(&self) -> Vec<&str> {
         let mut texts: Vec<&str> = match &self.command {
             Command::Fill { text, .. } | Command::Type(text) => vec![text],
-            Command::Select { options: texts, .. } | Command::Upload { files: texts, .. } => texts.iter().map(String::as_str).collect(),
+            Command::Select { options: texts, .. } | Command::Upload { files: texts, .. } => {
+                texts.iter().map(String::as_str).collect()
+            }
             _ => Vec::new(),
         };
         let element = self.element().filter(|_| self.acts() && texts.is_empty());
-        texts.extend(element.into_iter().flat_map(|element| element.row.iter().chain([&element.name])).map(String::as_str));
+        texts.extend(
+            element.into_iter().flat_map(|element| element.row.iter().chain([&element.name])).map(String::as_str),
+        );
         texts
     }
 
@@ -135,8 +141,11 @@ impl<'a> Run<'a> {
             let result = (outcome.is_ok() && command.has_result()).then(|| results.next()).flatten();
             let (notices, writes, is_opening) = (Vec::new(), Vec::new(), step.turn == 0);
             all.push(Move { command, outcome, is_opening, before, after: page, notices, writes, result });
-            let writes: Vec<_> = outcome.writes.iter().map(|write| fates.next().unwrap_or_else(|| write.clone())).collect();
-            let is_cause = |cause: &&mut Move| !cause.command.only_looks() && (cause.outcome.is_ok() || std::ptr::eq(cause.outcome, outcome));
+            let writes: Vec<_> =
+                outcome.writes.iter().map(|write| fates.next().unwrap_or_else(|| write.clone())).collect();
+            let is_cause = |cause: &&mut Move| {
+                !cause.command.only_looks() && (cause.outcome.is_ok() || std::ptr::eq(cause.outcome, outcome))
+            };
             if let Some(cause) = all.iter_mut().rfind(is_cause) {
                 cause.notices.extend(&outcome.notices);
                 cause.writes.extend(writes);
@@ -171,7 +180,10 @@ impl<'a> Run<'a> {
     /// Whether the input's value stands in some command of the run, or in what that aimed at.
     pub fn mentions_input(&self, name: &str) -> bool {
         let mentions = |text: &str| self.general(text).contains(&placeholder(name));
-        self.moves.iter().filter(|given| given.acts()).any(|given| mentions(&given.command.to_string()) || given.texts().into_iter().any(mentions))
+        self.moves
+            .iter()
+            .filter(|given| given.acts())
+            .any(|given| mentions(&given.command.to_string()) || given.texts().into_iter().any(mentions))
     }
 
     /// The text in a form that is the same for other inputs.
@@ -190,7 +202,11 @@ impl<'a> Run<'a> {
 /// Leaves out a fill whose field was filled again with nothing but other fields between.
 fn without_corrected(mut moves: Vec<Move>) -> Vec<Move> {
     let is_entry = |given: &&Move| {
-        !given.acts() || matches!(given.command, Command::Fill { enter: false, .. } | Command::Select { .. } | Command::Check { .. })
+        !given.acts()
+            || matches!(
+                given.command,
+                Command::Fill { enter: false, .. } | Command::Select { .. } | Command::Check { .. }
+            )
     };
     for at in (0..moves.len()).rev() {
         if moves[at + 1..].iter().take_while(is_entry).any(|later| moves[at].is_corrected_by(later)) {

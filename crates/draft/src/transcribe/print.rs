@@ -28,9 +28,15 @@ pub(super) fn print(task: &Task, runs: &[Run], tree: &Tree, readings: &Readings)
     let source = Source::read(&body.join("\n"));
     let is_in_url = |name: &str| task.url.iter().flat_map(|url| placeholders(url)).any(|own| own == name);
     let unread = task.input_names().filter(|name| !task.is_secret(name) && !is_in_url(name) && !source.names(name));
-    let guards = unread.map(|name| match runs.iter().all(|run| run.inputs().get(name).is_none_or(|value| value.trim().is_empty())) {
-        true => format!("if ({}) fail({});", member("inputs", name), string(&format!("no case had a value for `{name}`. Teach one that has"))),
-        false => format!("todo({});", string(&format!("no command shows what the input `{name}` is for"))),
+    let guards = unread.map(|name| {
+        match runs.iter().all(|run| run.inputs().get(name).is_none_or(|value| value.trim().is_empty())) {
+            true => format!(
+                "if ({}) fail({});",
+                member("inputs", name),
+                string(&format!("no case had a value for `{name}`. Teach one that has"))
+            ),
+            false => format!("todo({});", string(&format!("no command shows what the input `{name}` is for"))),
+        }
     });
     (program(guards.chain(body).collect()), printer.constants)
 }
@@ -42,10 +48,13 @@ fn block(opening: String, lines: Vec<String>, closing: &str) -> Vec<String> {
 /// The steps that sign in: those on its form, and all before them if they are the same for every input.
 fn sign_in_of(steps: &[Step]) -> Option<std::ops::Range<usize>> {
     let first = steps.iter().position(|step| step.sign_in.is_some())?;
-    let is_plain = |step: &Step| !step.writes && step.binds.is_none() && !matches!(step.kind, Kind::Each(..) | Kind::Return { .. });
+    let is_plain = |step: &Step| {
+        !step.writes && step.binds.is_none() && !matches!(step.kind, Kind::Each(..) | Kind::Return { .. })
+    };
     let on_the_way = steps[first..].iter().take_while(|step| is_plain(step));
     let last = first + on_the_way.enumerate().filter(|(_, step)| step.sign_in == Some(SignIn::Sends)).last()?.0;
-    let is_same_for_all = |step: &Step| is_plain(step) && !step.slots.iter().any(Slot::is_variable) && !step.form.contains("fill");
+    let is_same_for_all =
+        |step: &Step| is_plain(step) && !step.slots.iter().any(Slot::is_variable) && !step.form.contains("fill");
     let start = if steps[..first].iter().all(is_same_for_all) { 0 } else { first };
     steps[start..=last].iter().any(|step| step.form.contains("fillSecret")).then_some(start..last + 1)
 }
@@ -56,7 +65,8 @@ impl Printer<'_> {
         let rest = tree.fork.as_ref().map(|fork| self.fork(fork)).unwrap_or_default();
         let Some(sign_in) = sign_in_of(&tree.steps) else { return self.steps(&tree.steps, rest) };
         let rest = self.steps(&tree.steps[sign_in.end..], rest);
-        let signing = block("await signIn(async () => {".into(), self.steps(&tree.steps[sign_in.clone()], Vec::new()), "});");
+        let signing =
+            block("await signIn(async () => {".into(), self.steps(&tree.steps[sign_in.clone()], Vec::new()), "});");
         self.steps(&tree.steps[..sign_in.start], [signing, rest].concat())
     }
 
@@ -68,14 +78,21 @@ impl Printer<'_> {
             let statement = self.statement(step, &binds.unwrap_or_default());
             lines.splice(0..0, statement);
             for (index, prelude) in step.preludes.iter().enumerate().rev() {
-                let is_repeat = steps[..at].iter().flat_map(|step| &step.preludes).chain(&step.preludes[..index]).any(|earlier| earlier == prelude);
+                let is_repeat = steps[..at]
+                    .iter()
+                    .flat_map(|step| &step.preludes)
+                    .chain(&step.preludes[..index])
+                    .any(|earlier| earlier == prelude);
                 let line = match prelude {
                     Prelude::Wait(statement) => Some(statement.clone()),
                     Prelude::Reading { .. } if is_repeat => None,
-                    Prelude::Reading { name, turns_pages } => self.readings.get(name).and_then(|reading| match is_used(name, &lines) {
-                        true => Some(format!("const {name} = {};", reading.expression())),
-                        false => (*turns_pages && !matches!(step.kind, Kind::Return { .. })).then(|| format!("{};", reading.expression())),
-                    }),
+                    Prelude::Reading { name, turns_pages } => {
+                        self.readings.get(name).and_then(|reading| match is_used(name, &lines) {
+                            true => Some(format!("const {name} = {};", reading.expression())),
+                            false => (*turns_pages && !matches!(step.kind, Kind::Return { .. }))
+                                .then(|| format!("{};", reading.expression())),
+                        })
+                    }
                 };
                 lines.splice(0..0, line);
             }
@@ -86,15 +103,27 @@ impl Printer<'_> {
     fn statement(&mut self, step: &Step, binds: &str) -> Vec<String> {
         let is_answer = matches!(step.kind, Kind::Return { .. });
         let mut codes = step.slots.iter().map(|slot| self.value(slot, is_answer)).collect::<Vec<_>>().into_iter();
-        let filled: String = step.form.split(HOLE).flat_map(|part| [part.to_owned(), codes.next().unwrap_or_default()]).collect();
+        let filled: String =
+            step.form.split(HOLE).flat_map(|part| [part.to_owned(), codes.next().unwrap_or_default()]).collect();
         let lines = match &step.kind {
             Kind::Return { .. } => return vec![format!("{filled};")],
-            Kind::Each(input, body) => return block(format!("for (const {} of {filled}) {{", item_name(input)), self.steps(body, Vec::new()), "}"),
+            Kind::Each(input, body) => {
+                return block(
+                    format!("for (const {} of {filled}) {{", item_name(input)),
+                    self.steps(body, Vec::new()),
+                    "}",
+                );
+            }
             Kind::Call | Kind::Banner => {
-                let options: Vec<_> = step.options.iter().cloned().chain(step.then.iter().map(|then| ("then", then.code()))).collect();
+                let options: Vec<_> =
+                    step.options.iter().cloned().chain(step.then.iter().map(|then| ("then", then.code()))).collect();
                 match options.is_empty() {
                     true => format!("{binds}{});", filled.trim_end_matches(", undefined").trim_end_matches(", true")),
-                    false => format!("{binds}{filled}{}{});", if filled.ends_with('(') { "undefined, " } else { ", " }, object(options)),
+                    false => format!(
+                        "{binds}{filled}{}{});",
+                        if filled.ends_with('(') { "undefined, " } else { ", " },
+                        object(options)
+                    ),
                 }
             }
         };
@@ -111,7 +140,10 @@ impl Printer<'_> {
                 // The program stops where its record is not on the page, so `found` is true wherever it ends well.
                 let is_implied = chosen.code == "true" && slot.subject.ends_with("`found`");
                 if is_answer && !self.knows_outcome && !is_implied {
-                    let question = format!("{} was {} in every run: say how to find it, or teach a case where it differs", slot.subject, chosen.code);
+                    let question = format!(
+                        "{} was {} in every run: say how to find it, or teach a case where it differs",
+                        slot.subject, chosen.code
+                    );
                     return format!("todo({})", string(&question));
                 }
                 self.constants.insert(0, format!("{}: {}", slot.subject, chosen.code));
@@ -126,8 +158,13 @@ impl Printer<'_> {
         match fork {
             Fork::ByPage(branches) => {
                 let printed: Vec<_> = branches.iter().map(|(_, tree)| self.tree(tree)).collect();
-                let condition = |((own, tree), lines): (&(Option<String>, Tree), &Vec<String>)| own.clone().unwrap_or_else(|| self.first_reading(tree, lines));
-                let keys = ["first", "second", "third", "fourth"].map(String::from).into_iter().chain((5..).map(|number| format!("way{number}")));
+                let condition = |((own, tree), lines): (&(Option<String>, Tree), &Vec<String>)| {
+                    own.clone().unwrap_or_else(|| self.first_reading(tree, lines))
+                };
+                let keys = ["first", "second", "third", "fourth"]
+                    .map(String::from)
+                    .into_iter()
+                    .chain((5..).map(|number| format!("way{number}")));
                 let conditions: Vec<_> = keys.zip(branches.iter().zip(&printed).map(condition)).collect();
                 let mut lines = vec![format!("switch (await page.which({})) {{", object(conditions.clone()))];
                 for ((key, _), branch) in conditions.iter().zip(printed) {
@@ -142,7 +179,14 @@ impl Printer<'_> {
                     let tests: Vec<_> = values.iter().map(|value| format!("{code} === {}", string(value))).collect();
                     lines.extend(block(format!("if ({}) {{", tests.join(" || ")), self.tree(tree), "}"));
                 }
-                [lines, vec![format!("fail({});", string(&format!("no case had this value of `{input}`. Teach one that has")))]].concat()
+                [
+                    lines,
+                    vec![format!(
+                        "fail({});",
+                        string(&format!("no case had this value of `{input}`. Teach one that has"))
+                    )],
+                ]
+                .concat()
             }
         }
     }
@@ -150,7 +194,9 @@ impl Printer<'_> {
     /// The condition that what a branch reads first is on the page.
     fn first_reading(&self, tree: &Tree, lines: &[String]) -> String {
         let target = |prelude: &Prelude| match prelude {
-            Prelude::Reading { name, .. } if lines.iter().any(|line| line.starts_with(&format!("const {name} "))) => self.readings.get(name)?.sign.clone(),
+            Prelude::Reading { name, .. } if lines.iter().any(|line| line.starts_with(&format!("const {name} "))) => {
+                self.readings.get(name)?.sign.clone()
+            }
             _ => None,
         };
         let found = tree.steps.iter().take(1).flat_map(|step| &step.preludes).find_map(target);

@@ -13,7 +13,14 @@ use indexmap::IndexMap;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Scope, moves::Page, signs, slot::{Candidate, Origin, Slot}, spelling::has_digit, targets::written};
+use super::{
+    Scope,
+    moves::Page,
+    signs,
+    slot::{Candidate, Origin, Slot},
+    spelling::has_digit,
+    targets::written,
+};
 use crate::code::{Text, object, string};
 
 #[derive(Default)]
@@ -61,9 +68,11 @@ impl Readings {
 
     /// The variable of a reading, which is new unless another run has made the same one.
     fn name(&mut self, stem: &str, reading: Reading) -> String {
-        let same = self.0.iter().find(|(_, other)| (&other.code, other.occurrence) == (&reading.code, reading.occurrence));
+        let same =
+            self.0.iter().find(|(_, other)| (&other.code, other.occurrence) == (&reading.code, reading.occurrence));
         let name = same.map(|(name, _)| name.clone());
-        let name = name.unwrap_or_else(|| format!("{stem}{}", self.0.keys().filter(|name| name.starts_with(stem)).count() + 1));
+        let name = name
+            .unwrap_or_else(|| format!("{stem}{}", self.0.keys().filter(|name| name.starts_with(stem)).count() + 1));
         self.0.entry(name.clone()).or_insert(reading);
         name
     }
@@ -74,7 +83,9 @@ impl Reading {
         let Some(ListOptions { given, total, when_empty, with_rows }) = &self.list else { return self.code.clone() };
         let empty = when_empty.iter().flat_map(|signs| &signs.candidates).find(|sign| !with_rows.contains(&sign.code));
         let total = total.iter().flat_map(|total| &total.candidates).next();
-        let found = [("empty", empty), ("total", total)].into_iter().filter_map(|(name, found)| Some((name, found?.code.clone())));
+        let found = [("empty", empty), ("total", total)]
+            .into_iter()
+            .filter_map(|(name, found)| Some((name, found?.code.clone())));
         let options: Vec<_> = given.iter().cloned().chain(found).collect();
         format!("{}{})", self.code, if options.is_empty() { String::new() } else { format!(", {}", object(options)) })
     }
@@ -124,8 +135,12 @@ impl Scope<'_> {
             }
             (Property::Text, Some(Some(target))) => (format!("await page.text({target})"), shown.as_str().into()),
             (Property::Value, Some(Some(target))) => (format!("await page.value({target})"), shown.as_str().into()),
-            (Property::Checked, Some(Some(target))) => (format!("await page.is({target}, \"checked\")"), (shown == "true").into()),
-            (Property::Visible, Some(Some(target))) => (format!("(await page.count({target})) > 0"), (shown == "true").into()),
+            (Property::Checked, Some(Some(target))) => {
+                (format!("await page.is({target}, \"checked\")"), (shown == "true").into())
+            }
+            (Property::Visible, Some(Some(target))) => {
+                (format!("(await page.count({target})) > 0"), (shown == "true").into())
+            }
             _ => return None,
         };
         let reading = Reading { code, subject, sign: target.flatten().map(shown_sign), ..Reading::default() };
@@ -150,7 +165,11 @@ impl Scope<'_> {
             let by_task = || (self.is_in_task(cell) && cell.contains(char::is_alphabetic)).then(|| string(cell));
             self.whole(cell, "", false).first().map(|found| found.code.clone()).or_else(by_task)
         });
-        let cell = place.column.as_ref().map(|header| ("column", string(header))).or(place.cell.as_ref().map(|cell| ("css", string(cell))));
+        let cell = place
+            .column
+            .as_ref()
+            .map(|header| ("column", string(header)))
+            .or(place.cell.as_ref().map(|cell| ("css", string(cell))));
         if let Some((row, cell)) = named_row.zip(cell) {
             let subject = place.column.as_deref().unwrap_or_default();
             return Some((of_target(object([("row", row), cell]), subject), &place.cell_text));
@@ -161,10 +180,12 @@ impl Scope<'_> {
         let by_label = by_label.map(|(code, Label { after, before })| Reading {
             code: format!("await page.read({code})"),
             subject: format!("{after} {before}"),
-            sign: signs::own_words(self.run, &format!("{after} 0 {before}")).map(|words| object([("text", string(&words))])),
+            sign: signs::own_words(self.run, &format!("{after} 0 {before}"))
+                .map(|words| object([("text", string(&words))])),
             ..Reading::default()
         });
-        let by_css = || place.css.as_ref().filter(|_| !is_record).map(|css| of_target(written(&Target::css(css), &[]), css));
+        let by_css =
+            || place.css.as_ref().filter(|_| !is_record).map(|css| of_target(written(&Target::css(css), &[]), css));
         Some((by_label.or_else(by_css)?, &place.shown))
     }
 
@@ -178,8 +199,11 @@ impl Scope<'_> {
         let own_after = general(after, &|words| words.rsplit(is_digit).next().unwrap_or_default().into());
         let own_before = general(before, &|words| words.split(is_digit).next().unwrap_or_default().into());
         let is_lost = |words: &str, own: &Text| !words.is_empty() && *own == Text::fixed("");
-        let has_words = [&own_after, &own_before].iter().any(|own| !own.is_constant() || own.fixed_words().contains(char::is_alphabetic));
-        let parts = [("after", &own_after), ("before", &own_before)].into_iter().filter(|(_, own)| **own != Text::fixed(""));
+        let has_words = [&own_after, &own_before]
+            .iter()
+            .any(|own| !own.is_constant() || own.fixed_words().contains(char::is_alphabetic));
+        let parts =
+            [("after", &own_after), ("before", &own_before)].into_iter().filter(|(_, own)| **own != Text::fixed(""));
         let code = object(parts.map(|(name, own)| (name, own.to_string())));
         (has_words && !is_lost(after, &own_after) && !is_lost(before, &own_before)).then_some(code)
     }
@@ -189,9 +213,19 @@ impl Scope<'_> {
         let facts = given.outcome.list.clone().unwrap_or_default();
         let mut options = Vec::new();
         options.extend(extraction.next.iter().map(|next| ("next", self.target(next, given.element()).code())));
-        options.extend(extraction.limit.map(|limit| ("limit", self.whole(&limit.to_string(), "", true).first().map_or(limit.to_string(), |found| format!("number({})", found.code)))));
+        options.extend(extraction.limit.map(|limit| {
+            (
+                "limit",
+                self.whole(&limit.to_string(), "", true)
+                    .first()
+                    .map_or(limit.to_string(), |found| format!("number({})", found.code)),
+            )
+        }));
         // The teacher saw more pages, and did not ask for them.
-        options.extend((facts.has_more && !extraction.turns_pages() && extraction.limit.is_none()).then(|| ("onePage", "true".into())));
+        options.extend(
+            (facts.has_more && !extraction.turns_pages() && extraction.limit.is_none())
+                .then(|| ("onePage", "true".into())),
+        );
         let rows = given.outcome.data.clone().unwrap_or_default();
         self.bind_list(position, (&extraction.rows, &extraction.fields), options, &facts, rows)
     }
@@ -209,15 +243,26 @@ impl Scope<'_> {
         let code = format!("await page.extract({target}, {}", object(fields.iter().map(rule)));
         let list = Some(ListOptions { given: given.clone(), ..ListOptions::default() });
         let count = values.as_array().map_or(0, Vec::len);
-        let name = self.bind("rows", Reading { code, list, sign: Some(shown_sign(target)), ..Reading::default() }, values, self.writes_before(position));
+        let name = self.bind(
+            "rows",
+            Reading { code, list, sign: Some(shown_sign(target)), ..Reading::default() },
+            values,
+            self.writes_before(position),
+        );
         let page: Page = self.run.page_at(position);
         let signs = signs::of_page(self.run, page);
         let totals = facts.totals.iter().filter_map(|place| self.label(place.label.as_ref()?));
         let totals = Slot::new("", totals.map(|code| Candidate::new(code, Origin::Given)));
         let Some(list) = self.readings.0.get_mut(&name).and_then(|reading| reading.list.as_mut()) else { return name };
-        list.given.extend(given.into_iter().filter(|(option, _)| *option == "next" && list.given.iter().all(|(own, _)| own != option)).collect::<Vec<_>>());
+        list.given.extend(
+            given
+                .into_iter()
+                .filter(|(option, _)| *option == "next" && list.given.iter().all(|(own, _)| own != option))
+                .collect::<Vec<_>>(),
+        );
         if count == 0 {
-            list.when_empty = Some(list.when_empty.as_ref().map_or(signs.clone(), |earlier| earlier.shared_with(&signs)));
+            list.when_empty =
+                Some(list.when_empty.as_ref().map_or(signs.clone(), |earlier| earlier.shared_with(&signs)));
         } else {
             list.with_rows.extend(signs.candidates.into_iter().map(|sign| sign.code));
         }
@@ -232,7 +277,10 @@ impl Scope<'_> {
     pub(super) fn bind_compute(&mut self, position: usize, expression: &str) -> String {
         static RESULT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bx(\d+)\b").expect("a valid pattern"));
         let renamed = RESULT.replace_all(expression.trim().trim_end_matches(';'), |found: &regex::Captures| {
-            self.results.iter().find(|(number, _)| number.to_string() == found[1]).map_or(found[0].to_owned(), |(_, name)| name.clone())
+            self.results
+                .iter()
+                .find(|(number, _)| number.to_string() == found[1])
+                .map_or(found[0].to_owned(), |(_, name)| name.clone())
         });
         let value = self.run.moves[position].outcome.data.clone().unwrap_or_default();
         self.bind("result", Reading { code: renamed.into(), ..Reading::default() }, value, self.writes_before(position))

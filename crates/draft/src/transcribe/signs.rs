@@ -28,10 +28,12 @@ pub(super) fn own_words(run: &Run, text: &str) -> Option<String> {
         let calendar = r"(jan|febr)uary|march|april|may|june|july|august|(septem|octo|novem|decem)ber|\w+day|[ap]\.?m";
         pattern(&format!(r#"(?i)\S*[\d@]\S*|["“„«][^"”“»]*["”“»]|\B['‘].*['’]\B|\b({calendar})\b"#))
     });
-    let mut values: Vec<_> = run.inputs().iter().map(|(_, value)| value.trim()).filter(|value| !value.is_empty()).collect();
+    let mut values: Vec<_> =
+        run.inputs().iter().map(|(_, value)| value.trim()).filter(|value| !value.is_empty()).collect();
     values.sort_by_key(|value| std::cmp::Reverse(value.len()));
     let without_inputs = values.into_iter().fold(text.to_owned(), |text, value| {
-        Regex::new(&format!(r"(?i)(^|\W){}(\W|$)", regex::escape(value))).map_or(text.clone(), |found| found.replace_all(&text, " 0 ").into())
+        Regex::new(&format!(r"(?i)(^|\W){}(\W|$)", regex::escape(value)))
+            .map_or(text.clone(), |found| found.replace_all(&text, " 0 ").into())
     });
     let stretches = DATA.split(&without_inputs).map(|words| words.trim_matches(|c: char| !c.is_alphanumeric()));
     stretches.max_by_key(|words| words.len()).filter(|words| words.len() > 4).map(String::from)
@@ -43,7 +45,8 @@ fn text_sign(words: &str) -> Candidate {
 
 /// What the page says in its own words. Those that speak of a lack come first; that only suggests.
 pub(super) fn of_page(run: &Run, page: Page) -> Slot {
-    static LACK: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(no|not|none|nothing|empty|sorry|keine?|aucune?|ning[uú]n)\b|n't"));
+    static LACK: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)\b(no|not|none|nothing|empty|sorry|keine?|aucune?|ning[uú]n)\b|n't"));
     let marks = page.marks;
     let texts = marks.messages.iter().chain(&marks.texts).chain(marks.headings.iter().map(|heading| &heading.text));
     let mut said: Vec<_> = texts.filter_map(|text| own_words(run, text)).collect();
@@ -62,24 +65,39 @@ impl Scope<'_> {
         let (before, after, values) = (write.before, write.after, &run.setup.values);
         let comes_true = |check: &Check| match check {
             Check::Text(text) => !is_on(before, &values.fill(text)),
-            Check::Url(part) => [values.fill(part), values.fill_url(part)].iter().all(|part| !before.url.contains(part)),
+            Check::Url(part) => {
+                [values.fill(part), values.fill_url(part)].iter().all(|part| !before.url.contains(part))
+            }
             Check::Js(_) => run.trace.checked().is_some_and(|checked| !checked.held_at_start),
             Check::Command(_) => false,
         };
-        if self.task.checks.iter().any(comes_true) || write.download().is_some() || write.writes.iter().any(|write| write.held) {
+        if self.task.checks.iter().any(comes_true)
+            || write.download().is_some()
+            || write.writes.iter().any(|write| write.held)
+        {
             return None;
         }
         let is_new = |words: &String| !is_on(before, words);
         // Words that an earlier page had may be a record's.
         let is_first_seen = |words: &String| run.moves[..=position].iter().all(|earlier| !is_on(earlier.before, words));
-        let proof = run.trace.checked().and_then(|checked| checked.proof.as_ref()).filter(|proof| is_on(after, &proof.text));
-        let said = proof.map(|proof| &proof.text).into_iter().chain(&after.marks.messages).filter_map(|text| own_words(run, text));
-        let entered = run.inputs().iter().filter(|(_, value)| value.len() > SHORTEST_TELLING_VALUE && !has_digit(value));
-        let entered = entered.filter(|(_, value)| write.writes.iter().any(|sent| !sent.carries.is_empty()) && run.uses_whole(value));
+        let proof =
+            run.trace.checked().and_then(|checked| checked.proof.as_ref()).filter(|proof| is_on(after, &proof.text));
+        let said = proof
+            .map(|proof| &proof.text)
+            .into_iter()
+            .chain(&after.marks.messages)
+            .filter_map(|text| own_words(run, text));
+        let entered =
+            run.inputs().iter().filter(|(_, value)| value.len() > SHORTEST_TELLING_VALUE && !has_digit(value));
+        let entered = entered
+            .filter(|(_, value)| write.writes.iter().any(|sent| !sent.carries.is_empty()) && run.uses_whole(value));
         let shown = entered.filter(|(_, value)| is_on(after, value) && !is_on(before, value) && value.len() < 80);
         let texts = after.marks.headings.iter().map(|heading| &heading.text).chain(&after.marks.texts);
         let candidates = (said.filter(is_new).map(|words| text_sign(&words)))
-            .chain(self.new_address(before, after).map(|part| Candidate::new(object([("url", string(&part))]), Origin::Constant)))
+            .chain(
+                self.new_address(before, after)
+                    .map(|part| Candidate::new(object([("url", string(&part))]), Origin::Constant)),
+            )
             .chain(shown.map(|(name, _)| Candidate::new(object([("text", member("inputs", name))]), Origin::Given)))
             .chain(texts.filter_map(|text| own_words(run, text)).filter(is_first_seen).map(|words| text_sign(&words)));
         let sent = write.writes.last().map(ToString::to_string).unwrap_or_default();
@@ -89,7 +107,8 @@ impl Scope<'_> {
     /// The start of the new path, up to its first part that may be a record's.
     fn new_address(&self, before: Page, after: Page) -> Option<String> {
         let url = web_url(after.url)?;
-        let is_own = |segment: &&str| !has_digit(segment) && !self.run.general(&segment.replace(['-', '_'], " ")).contains("{{");
+        let is_own =
+            |segment: &&str| !has_digit(segment) && !self.run.general(&segment.replace(['-', '_'], " ")).contains("{{");
         let segments: Vec<_> = url.path_segments()?.take_while(is_own).collect();
         let is_cut = segments.len() < url.path_segments()?.count();
         let part = format!("/{}{}", segments.join("/"), if is_cut { "/" } else { "" });
@@ -99,12 +118,16 @@ impl Scope<'_> {
     /// Waits that hold only on the page of the input's own record, whose heading names it.
     pub(super) fn identity(&self, position: usize) -> Vec<String> {
         let page = self.run.page_at(position);
-        let arrival = (0..=position).map(|at| self.run.page_at(at)).find(|earlier| earlier.url == page.url).unwrap_or(page);
-        let in_path = |value: &str| web_url(page.url).is_some_and(|url| url.path().split('/').any(|segment| segment == value));
+        let arrival =
+            (0..=position).map(|at| self.run.page_at(at)).find(|earlier| earlier.url == page.url).unwrap_or(page);
+        let in_path =
+            |value: &str| web_url(page.url).is_some_and(|url| url.path().split('/').any(|segment| segment == value));
         let wait = |(name, value): (&str, &str)| {
             let shows_it = |page: Page| {
                 let mut headings = page.marks.headings.iter().take(2);
-                headings.find(|heading| whole_matches(&fold(&heading.text), &fold(value)).next().is_some()).map(|heading| heading.css.clone())
+                headings
+                    .find(|heading| whole_matches(&fold(&heading.text), &fold(value)).next().is_some())
+                    .map(|heading| heading.css.clone())
             };
             let is_telling = value.chars().count() > SHORTEST_TELLING_VALUE || in_path(value);
             let css = shows_it(page).filter(|_| is_telling && !value.is_empty() && shows_it(arrival).is_some())?;

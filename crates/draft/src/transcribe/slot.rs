@@ -87,7 +87,11 @@ impl Slot {
             (_, _, [only]) => Ok(only),
             _ => {
                 let codes: Vec<_> = rivals.iter().take(3).map(|rival| rival.code.as_str()).collect();
-                Err(format!("{} fits {}: choose, or teach a case that tells them apart", self.subject, codes.join(" and ")))
+                Err(format!(
+                    "{} fits {}: choose, or teach a case that tells them apart",
+                    self.subject,
+                    codes.join(" and ")
+                ))
             }
         }
     }

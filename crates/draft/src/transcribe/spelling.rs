@@ -100,11 +100,17 @@ impl Scope<'_> {
     }
 
     pub(super) fn known_inputs(&self) -> Vec<Known> {
-        let known = |code: String, name: &str, text: &str| Known { code, text: text.into(), origin: Origin::Input, name: name.into() };
-        let inputs = self.run.inputs().iter().flat_map(|(name, value)| match self.lists.iter().any(|list| list == name) {
-            true => items_of(value).map(|item| known(item_name(name), name, item)).collect(),
-            false => vec![known(member("inputs", name), name, value)],
-        });
+        let known = |code: String, name: &str, text: &str| Known {
+            code,
+            text: text.into(),
+            origin: Origin::Input,
+            name: name.into(),
+        };
+        let inputs =
+            self.run.inputs().iter().flat_map(|(name, value)| match self.lists.iter().any(|list| list == name) {
+                true => items_of(value).map(|item| known(item_name(name), name, item)).collect(),
+                false => vec![known(member("inputs", name), name, value)],
+            });
         let built_in = self.run.info.worked_out.iter().map(|(name, value)| Known {
             origin: Origin::Given,
             ..known(format!("expand({})", string(&placeholder(name))), name, value)
@@ -117,10 +123,17 @@ impl Scope<'_> {
         let known = |code: String, name: &str, value: &Value| {
             let origin = if self.readings.is_computed(&code) { Origin::Given } else { Origin::Read };
             let code = if value.is_string() { code } else { format!("String({code})") };
-            (value.is_string() || value.is_number()).then(|| Known { code, text: plain(value), origin, name: name.into() })
+            (value.is_string() || value.is_number()).then(|| Known {
+                code,
+                text: plain(value),
+                origin,
+                name: name.into(),
+            })
         };
         let of_variable = |(name, value): &(String, Value)| match value {
-            Value::Object(fields) => fields.iter().filter_map(|(field, value)| known(member(name, field), field, value)).collect(),
+            Value::Object(fields) => {
+                fields.iter().filter_map(|(field, value)| known(member(name, field), field, value)).collect()
+            }
             _ => known(name.clone(), &self.readings.subject_of(name), value).into_iter().collect::<Vec<_>>(),
         };
         self.variables.iter().rev().flat_map(of_variable).collect()
@@ -130,7 +143,10 @@ impl Scope<'_> {
     pub(super) fn whole(&self, text: &str, label: &str, minds_case: bool) -> Vec<Candidate> {
         let known = [self.known_inputs(), self.known_reads()].concat();
         let is_same = |known: &&Known| if minds_case { known.text == text } else { fold(&known.text) == fold(text) };
-        let same = known.iter().filter(is_same).map(|known| Candidate::new(&known.code, known.origin).hinted(names_alike(&known.name, label)));
+        let same = known
+            .iter()
+            .filter(is_same)
+            .map(|known| Candidate::new(&known.code, known.origin).hinted(names_alike(&known.name, label)));
         let mut found: Vec<_> = same.collect();
         if found.is_empty() && !text.trim().is_empty() {
             found.extend(self.known_inputs().iter().flat_map(|known| self.converted(known, text, label)));
@@ -148,14 +164,20 @@ impl Scope<'_> {
         let fitting = formats.filter(|(from, to)| convert_date(&known.text, from, to).is_some_and(|date| date == text));
         let dates = distinct_formats(fitting).into_iter().map(|(candidacy, from, to)| {
             let origin = if candidacy == Candidacy::Rival { Origin::Converted } else { Origin::Given };
-            Candidate::new(format!("date({code}, {}, {})", string(from), string(to)), origin).hinted(names_alike(name, label))
+            Candidate::new(format!("date({code}, {}, {})", string(from), string(to)), origin)
+                .hinted(names_alike(name, label))
         });
         let mut others = vec![format!("{code}.toUpperCase()"), format!("{code}.toLowerCase()")];
         if number_in(&known.text).is_some() && has_digit(text) {
             let with_cents = format!("number({code}).toFixed(2)");
-            others.extend([format!("String(number({code}))"), with_cents.clone(), with_cents + r#".replace(".", ",")"#]);
+            others.extend([
+                format!("String(number({code}))"),
+                with_cents.clone(),
+                with_cents + r#".replace(".", ",")"#,
+            ]);
         }
-        others.extend([format!(r#"{code}.replace(/\D/g, "")"#), format!(r#"{code}.toLowerCase().replace(/\s+/g, "-")"#)]);
+        others
+            .extend([format!(r#"{code}.replace(/\D/g, "")"#), format!(r#"{code}.toLowerCase().replace(/\s+/g, "-")"#)]);
         let is_exact = |code: &String| self.evaluate(code).is_some_and(|value| value == text);
         dates.chain(others.into_iter().filter(is_exact).map(|code| Candidate::new(code, Origin::Given))).collect()
     }
@@ -165,13 +187,27 @@ impl Scope<'_> {
         let (Known { code, .. }, shown, value) = (known, one_line(&known.text), plain(wanted));
         let mut ways = vec![code.clone()];
         if wanted.is_number() {
-            let (hours, minutes) = (format!(r"number(part({code}, /(\d+):\d\d/))"), format!(r"number(part({code}, /\d:(\d\d)/))"));
-            ways = vec![format!("number({code})"), format!("{hours} + {minutes} / 60"), format!("{hours} * 60 + {minutes}")];
+            let (hours, minutes) =
+                (format!(r"number(part({code}, /(\d+):\d\d/))"), format!(r"number(part({code}, /\d:(\d\d)/))"));
+            ways = vec![
+                format!("number({code})"),
+                format!("{hours} + {minutes} / 60"),
+                format!("{hours} * 60 + {minutes}"),
+            ];
             ways.extend(parts_with_a_number(&shown).map(|pattern| format!("number(part({code}, /{pattern}/))")));
         } else if shown != value && !value.is_empty() {
-            let formats = DATES[..10].iter().filter(|_| is_date(&value)).flat_map(|(from, found_by)| DATES.map(|(to, _)| (from, found_by, to)));
-            ways = formats.map(|(from, found_by, to)| format!("date(part({code}, /{found_by}/), {}, {})", string(from), string(to))).collect();
-            ways.extend(self.parts_around(&shown, &value).into_iter().map(|pattern| format!("part({code}, /{pattern}/)")));
+            let formats = DATES[..10]
+                .iter()
+                .filter(|_| is_date(&value))
+                .flat_map(|(from, found_by)| DATES.map(|(to, _)| (from, found_by, to)));
+            ways = formats
+                .map(|(from, found_by, to)| {
+                    format!("date(part({code}, /{found_by}/), {}, {})", string(from), string(to))
+                })
+                .collect();
+            ways.extend(
+                self.parts_around(&shown, &value).into_iter().map(|pattern| format!("part({code}, /{pattern}/)")),
+            );
             ways.extend([format!("{code}.toLowerCase()"), format!("String(number({code}))")]);
         }
         ways.retain(|way| self.gives(way, wanted));
@@ -207,18 +243,28 @@ impl Scope<'_> {
         let mut known = [self.known_inputs(), self.known_reads()].concat();
         // A short value that has its own use elsewhere stands in this text by chance.
         let is_telling = |known: &Known| {
-            known.text.chars().count() >= SHORTEST_TELLING_VALUE || (known.origin == Origin::Input && !self.run.uses_whole(&known.text))
+            known.text.chars().count() >= SHORTEST_TELLING_VALUE
+                || (known.origin == Origin::Input && !self.run.uses_whole(&known.text))
         };
         known.retain(|known| is_telling(known) && whole_matches(text, &known.text).next().is_some());
         known.sort_by_key(|known| std::cmp::Reverse(known.text.len()));
         let alone = known.iter().filter(|_| known.len() > 1).map(std::slice::from_ref);
-        [&known[..]].into_iter().chain(alone).map(|some| with_expressions(text, some)).filter(|text| !text.is_constant()).collect()
+        [&known[..]]
+            .into_iter()
+            .chain(alone)
+            .map(|some| with_expressions(text, some))
+            .filter(|text| !text.is_constant())
+            .collect()
     }
 
     /// The text's expressions, and last the text itself.
     pub(super) fn spellings(&self, text: &str, label: &str, minds_case: bool) -> Vec<Candidate> {
         let inside = self.inside(text).into_iter().map(|text| Candidate::new(text, Origin::Given));
-        self.whole(text, label, minds_case).into_iter().chain(inside).chain([Candidate::new(string(text), Origin::Constant)]).collect()
+        self.whole(text, label, minds_case)
+            .into_iter()
+            .chain(inside)
+            .chain([Candidate::new(string(text), Origin::Constant)])
+            .collect()
     }
 
     pub(super) fn is_in_task(&self, text: &str) -> bool {
@@ -242,6 +288,7 @@ fn parts_with_a_number(shown: &str) -> impl Iterator<Item = String> {
 fn with_expressions(text: &str, known: &[Known]) -> Text {
     let Some((first, others)) = known.split_first() else { return Text::fixed(text) };
     let Some(at) = whole_matches(text, &first.text).next() else { return with_expressions(text, others) };
-    let (before, after) = (with_expressions(&text[..at], others), with_expressions(&text[at + first.text.len()..], known));
+    let (before, after) =
+        (with_expressions(&text[..at], others), with_expressions(&text[at + first.text.len()..], known));
     Text([before.0, vec![Piece::Code(first.code.clone())], after.0].concat())
 }

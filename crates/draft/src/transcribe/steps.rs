@@ -127,14 +127,22 @@ impl Scope<'_> {
 
     fn wait(&self, until: &Wait) -> Option<String> {
         let general = |text: &str| {
-            let best = self.spellings(text, "", false).into_iter().next().filter(|best| best.origin != Origin::Constant || !has_digit(text));
+            let best = self
+                .spellings(text, "", false)
+                .into_iter()
+                .next()
+                .filter(|best| best.origin != Origin::Constant || !has_digit(text));
             best.map(|best| best.code).or_else(|| own_words(self.run, text).map(|words| string(&words)))
         };
         let condition = match until {
             Wait::Text(text) => ("text", general(text)?),
-            Wait::Url(part) => ("url", string(Some(part).filter(|part| self.inside(part).is_empty() && !has_digit(part))?)),
+            Wait::Url(part) => {
+                ("url", string(Some(part).filter(|part| self.inside(part).is_empty() && !has_digit(part))?))
+            }
             Wait::Selector(target, State::Visible) if !target.is_ref() => ("shown", self.target(target, None).code()),
-            Wait::Selector(target, State::Hidden | State::Detached) if !target.is_ref() => ("gone", self.target(target, None).code()),
+            Wait::Selector(target, State::Hidden | State::Detached) if !target.is_ref() => {
+                ("gone", self.target(target, None).code())
+            }
             Wait::Time(pause) => return Some(format!("await page.command(\"wait timeout {pause}\");")),
             _ => return None,
         };
@@ -144,7 +152,9 @@ impl Scope<'_> {
     fn action(&mut self, position: usize, preludes: &mut Vec<Prelude>) -> Step {
         let given = &self.run.moves[position];
         let element = given.element();
-        let label = element.map(|element| format!("{} {}", element.name, element.trait_of("field").unwrap_or_default())).unwrap_or_default();
+        let label = element
+            .map(|element| format!("{} {}", element.name, element.trait_of("field").unwrap_or_default()))
+            .unwrap_or_default();
         let field = element.map_or("the page".into(), ToString::to_string);
         match &given.command {
             Command::Open(_) if given.is_opening => Step::call("page.open", Vec::new()),
@@ -154,7 +164,9 @@ impl Scope<'_> {
             Command::Reload => Step::call("page.reload", Vec::new()),
             Command::Click(target, _) if given.download().is_some() => {
                 let step = Step::call("page.download", vec![self.target(target, element)]);
-                let file = given.download().map(|path| json!({ "name": path.file_name().map(|name| name.to_string_lossy()), "path": path }));
+                let file = given
+                    .download()
+                    .map(|path| json!({ "name": path.file_name().map(|name| name.to_string_lossy()), "path": path }));
                 Step { binds: Some(self.bind_result("file", position, file.unwrap_or_default())), ..step }
             }
             Command::Click(target, press) => {
@@ -166,31 +178,59 @@ impl Scope<'_> {
                 if is_banner { Step { kind: Kind::Banner, ..step.with("optional", Some(true)) } } else { step }
             }
             Command::Hover(target) => Step::call("page.hover", vec![self.target(target, element)]),
-            Command::Check { target, checked } => Step::call("page.check", vec![self.target(target, element), self.switch(*checked, &label)]),
+            Command::Check { target, checked } => {
+                Step::call("page.check", vec![self.target(target, element), self.switch(*checked, &label)])
+            }
             Command::Fill { target, text, enter } => {
                 let text = self.entered(position, text, (&label, &field), preludes);
                 Step::call("page.fill", vec![self.target(target, element), text]).with("enter", enter.then_some(true))
             }
-            Command::FillSecret { target, name } => Step::call("page.fillSecret", vec![self.target(target, element), Slot::fixed(string(name))]),
-            Command::Type(text) => Step::call("page.type", vec![self.entered(position, text, (&label, &field), preludes)]),
+            Command::FillSecret { target, name } => {
+                Step::call("page.fillSecret", vec![self.target(target, element), Slot::fixed(string(name))])
+            }
+            Command::Type(text) => {
+                Step::call("page.type", vec![self.entered(position, text, (&label, &field), preludes)])
+            }
             Command::Press(key) => Step::call("page.press", vec![Slot::fixed(string(key))]),
             Command::Select { target, options } => {
-                let chosen = self.several(options, |option| self.option(option, (&label, &field), &given.outcome.output));
+                let chosen =
+                    self.several(options, |option| self.option(option, (&label, &field), &given.outcome.output));
                 Step::call("page.select", vec![self.target(target, element), chosen])
             }
-            Command::Upload { target, files } => Step::call("page.upload", vec![self.target(target, element), self.several(files, |file| self.file(file))]),
-            Command::Drag { from, to } => Step::call("page.drag", vec![self.target(from, element), self.target(to, given.outcome.elements.get(1))]),
+            Command::Upload { target, files } => Step::call(
+                "page.upload",
+                vec![self.target(target, element), self.several(files, |file| self.file(file))],
+            ),
+            Command::Drag { from, to } => Step::call(
+                "page.drag",
+                vec![self.target(from, element), self.target(to, given.outcome.elements.get(1))],
+            ),
             Command::Dialog { accept, text } => {
-                let text = text.as_ref().map_or(Slot::fixed("undefined"), |text| self.entered(position, text, ("", "the dialog"), preludes));
-                Step::call("page.dialog", vec![Slot::fixed(accept), text]).with("asks", self.question_before(position).map(|words| string(&words)))
+                let text = text.as_ref().map_or(Slot::fixed("undefined"), |text| {
+                    self.entered(position, text, ("", "the dialog"), preludes)
+                });
+                Step::call("page.dialog", vec![Slot::fixed(accept), text])
+                    .with("asks", self.question_before(position).map(|words| string(&words)))
             }
             Command::Skill { name, inputs } => {
-                let value = |(input, text): (&str, &str)| Slot::new(format!("the input `{input}` of {name}"), self.spellings(text, input, true)).of_data();
-                let form = format!("await skill({}, {}", string(name), object(inputs.iter().map(|(input, _)| (input, HOLE.to_string()))));
+                let value = |(input, text): (&str, &str)| {
+                    Slot::new(format!("the input `{input}` of {name}"), self.spellings(text, input, true)).of_data()
+                };
+                let form = format!(
+                    "await skill({}, {}",
+                    string(name),
+                    object(inputs.iter().map(|(input, _)| (input, HOLE.to_string())))
+                );
                 let step = Step { form, slots: inputs.iter().map(value).collect(), ..Step::default() };
-                Step { binds: Some(self.bind_result("answer", position, given.outcome.data.clone().unwrap_or_default())), ..step }
+                Step {
+                    binds: Some(self.bind_result("answer", position, given.outcome.data.clone().unwrap_or_default())),
+                    ..step
+                }
             }
-            Command::Mouse(_) => Step::question(&format!("the run gave `{}`, and a point on the screen may mean something else next time", given.command)),
+            Command::Mouse(_) => Step::question(&format!(
+                "the run gave `{}`, and a point on the screen may mean something else next time",
+                given.command
+            )),
             Command::Handoff(reason) => Step::question(&format!("a person took over here: {reason}")),
             command => {
                 let line = given.outcome.durable(command).to_string();
@@ -204,7 +244,9 @@ impl Scope<'_> {
         let given = &self.run.moves[position];
         let Some(element) = given.element().filter(|element| element.trait_of("layer").is_some()) else { return false };
         let control = (element.role.clone(), element.name.clone());
-        let opener = self.run.moves[..position].iter().rfind(|earlier| earlier.acts() && earlier.before.url != earlier.after.url);
+        let opener = self.run.moves[..position]
+            .iter()
+            .rfind(|earlier| earlier.acts() && earlier.before.url != earlier.after.url);
         opener.is_some_and(|opener| opener.after.marks.controls.contains(&control))
             && !given.after.marks.controls.contains(&control)
             && given.before.url == given.after.url
@@ -213,7 +255,9 @@ impl Scope<'_> {
 
     fn question_before(&self, position: usize) -> Option<String> {
         let notices = self.run.moves[..position].iter().flat_map(|earlier| &earlier.notices);
-        let asked = notices.rev().find_map(|notice| if let Notice::Dialog { text, .. } = notice { Some(text) } else { None })?;
+        let asked = notices
+            .rev()
+            .find_map(|notice| if let Notice::Dialog { text, .. } = notice { Some(text) } else { None })?;
         // A record's name may follow without quotes.
         Some(own_words(self.run, asked)?.split(' ').take(3).collect::<Vec<_>>().join(" "))
     }
@@ -221,18 +265,32 @@ impl Scope<'_> {
     /// On or off: as an input says, if one of that name reads like a yes or a no.
     fn switch(&self, is_on: bool, label: &str) -> Slot {
         let said = if is_on { ["yes", "true", "on"] } else { ["no", "false", "off"] };
-        let inputs = self.run.inputs().iter().filter(|(_, value)| said.contains(&fold(value).as_str()) && !self.run.uses_whole(value));
+        let inputs = self
+            .run
+            .inputs()
+            .iter()
+            .filter(|(_, value)| said.contains(&fold(value).as_str()) && !self.run.uses_whole(value));
         let by_input = inputs.map(|(name, _)| {
             let input = member("inputs", name);
             let otherwise = format!("fail({})", string(&format!("`{name}` must be yes or no")));
-            let code = format!("/^(yes|true|on)$/i.test({input}) || (!/^(no|false|off)$/i.test({input}) && {otherwise})");
+            let code =
+                format!("/^(yes|true|on)$/i.test({input}) || (!/^(no|false|off)$/i.test({input}) && {otherwise})");
             Candidate::new(code, Origin::Input).hinted(super::spelling::names_alike(name, label))
         });
         let (hinted, others): (Vec<_>, Vec<_>) = by_input.partition(|found| found.is_hinted);
-        Slot::new(format!("whether to tick {label}"), hinted.into_iter().chain([Candidate::new(is_on, Origin::Constant)]).chain(others))
+        Slot::new(
+            format!("whether to tick {label}"),
+            hinted.into_iter().chain([Candidate::new(is_on, Origin::Constant)]).chain(others),
+        )
     }
 
-    fn entered(&mut self, position: usize, text: &str, (label, field): (&str, &str), preludes: &mut Vec<Prelude>) -> Slot {
+    fn entered(
+        &mut self,
+        position: usize,
+        text: &str,
+        (label, field): (&str, &str),
+        preludes: &mut Vec<Prelude>,
+    ) -> Slot {
         let is_explained = self.is_in_task(text) || self.spellings(text, label, true).len() > 1;
         let is_telling = !is_explained && has_digit(text) && text.len() > 3;
         for place in self.run.moves[position].outcome.places.iter().filter(|_| is_telling) {
@@ -240,7 +298,8 @@ impl Scope<'_> {
         }
         let mut candidates = self.spellings(text, label, true);
         // A date, or a code that a page showed, is no constant.
-        let was_shown = || (0..=position).any(|at| shows(&self.run.page_at(at).snapshot.lines().collect::<Vec<_>>(), text));
+        let was_shown =
+            || (0..=position).any(|at| shows(&self.run.page_at(at).snapshot.lines().collect::<Vec<_>>(), text));
         if is_telling && (is_date(text) || was_shown()) {
             candidates.retain(|candidate| candidate.origin != Origin::Constant);
         }
@@ -253,10 +312,20 @@ impl Scope<'_> {
     fn option(&self, option: &str, (label, field): (&str, &str), said: &str) -> Slot {
         let lead = option.split([',', '(']).next().unwrap_or_default().trim();
         let bracketed = option.split(['(', ')']).nth(1).unwrap_or_default();
-        let by_part = [lead, bracketed].into_iter().filter(|part| !part.is_empty()).flat_map(|part| self.whole(part, label, false));
-        let mut candidates: Vec<_> = self.whole(option, label, false).into_iter().chain(by_part).chain(self.spellings(option, label, false)).collect();
+        let by_part = [lead, bracketed]
+            .into_iter()
+            .filter(|part| !part.is_empty())
+            .flat_map(|part| self.whole(part, label, false));
+        let mut candidates: Vec<_> = self
+            .whole(option, label, false)
+            .into_iter()
+            .chain(by_part)
+            .chain(self.spellings(option, label, false))
+            .collect();
         let has_price = said.contains(['$', '€', '£', '¥']);
-        if has_price && !self.is_in_task(lead.split([':', '–', '—', '-', '$', '€', '£', '¥']).next().unwrap_or_default().trim()) {
+        if has_price
+            && !self.is_in_task(lead.split([':', '–', '—', '-', '$', '€', '£', '¥']).next().unwrap_or_default().trim())
+        {
             candidates.retain(|candidate| candidate.origin != Origin::Constant);
         }
         Slot::new(format!("the option to choose in {field}"), candidates).of_data()
@@ -266,13 +335,18 @@ impl Scope<'_> {
         let name = |path: &str| std::path::Path::new(path).file_name().map(std::ffi::OsStr::to_owned);
         let inputs = self.known_inputs().into_iter().filter(|known| name(&known.text) == name(file));
         let own = string(file.rsplit_once("files/").map_or(file, |(_, inside)| inside));
-        Slot::new("the file to upload", inputs.map(|known| Candidate::new(known.code, known.origin)).chain([Candidate::new(own, Origin::Constant)])).of_data()
+        Slot::new(
+            "the file to upload",
+            inputs.map(|known| Candidate::new(known.code, known.origin)).chain([Candidate::new(own, Origin::Constant)]),
+        )
+        .of_data()
     }
 
     /// One text, or a list of them, which may be all the items of an input.
     fn several(&self, texts: &[String], slot_of: impl Fn(&str) -> Slot) -> Slot {
         let is_all = |(_, value): &(&str, &str)| items_of(value).map(fold).eq(texts.iter().map(|text| fold(text)));
-        let as_list = self.run.inputs().iter().filter(is_all).map(|(name, _)| Candidate::new(split(name), Origin::Given));
+        let as_list =
+            self.run.inputs().iter().filter(is_all).map(|(name, _)| Candidate::new(split(name), Origin::Given));
         let mut slot = texts.first().map(|text| slot_of(text)).unwrap_or_default();
         if texts.len() > 1 {
             let each: Vec<_> = texts.iter().map(|text| slot_of(text)).collect();
@@ -293,18 +367,30 @@ impl Scope<'_> {
         let origin = if is_own { String::new() } else { url.origin().ascii_serialization() };
         let fragment = url.fragment().map(|fragment| format!("#{fragment}")).unwrap_or_default();
         let written = |is_general: bool| {
-            let best = |text: &str, label: &str| self.spellings(text, label, true).into_iter().next().filter(|best| is_general && best.origin != Origin::Constant);
+            let best = |text: &str, label: &str| {
+                self.spellings(text, label, true)
+                    .into_iter()
+                    .next()
+                    .filter(|best| is_general && best.origin != Origin::Constant)
+            };
             let segment = |raw: &str| match best(&percent_decode_str(raw).decode_utf8_lossy(), "") {
                 Some(found) => Piece::Code(format!("encodeURIComponent({})", found.code)),
                 None => Piece::Fixed(raw.into()),
             };
-            let joined = |text: &str| text.split('/').flat_map(|raw| [Piece::Fixed("/".into()), segment(raw)]).skip(1).collect::<Vec<_>>();
+            let joined = |text: &str| {
+                text.split('/').flat_map(|raw| [Piece::Fixed("/".into()), segment(raw)]).skip(1).collect::<Vec<_>>()
+            };
             let path = Text([vec![Piece::Fixed(origin.clone())], joined(url.path()), joined(&fragment)].concat());
             let mut query: indexmap::IndexMap<String, Vec<String>> = indexmap::IndexMap::new();
             for (name, value) in url.query_pairs() {
-                query.entry(name.to_string()).or_default().push(best(&value, &name).map_or_else(|| string(&value), |found| found.code));
+                query
+                    .entry(name.to_string())
+                    .or_default()
+                    .push(best(&value, &name).map_or_else(|| string(&value), |found| found.code));
             }
-            let value = |values: &Vec<String>| if let [only] = &values[..] { only.clone() } else { format!("[{}]", values.join(", ")) };
+            let value = |values: &Vec<String>| {
+                if let [only] = &values[..] { only.clone() } else { format!("[{}]", values.join(", ")) }
+            };
             match query.is_empty() {
                 true => format!("url({path})"),
                 false => format!("url({path}, {})", object(query.iter().map(|(name, values)| (name, value(values))))),
@@ -312,7 +398,13 @@ impl Scope<'_> {
         };
         let (general, constant) = (written(true), written(false));
         let general = (general != constant).then(|| Candidate::new(general, Origin::Given));
-        Slot::new(subject, self.whole(address, "", true).into_iter().chain(general).chain([Candidate::new(constant, Origin::Constant)]))
+        Slot::new(
+            subject,
+            self.whole(address, "", true)
+                .into_iter()
+                .chain(general)
+                .chain([Candidate::new(constant, Origin::Constant)]),
+        )
     }
 }
 

@@ -75,17 +75,25 @@ impl Scope<'_> {
             candidates.extend(ways.filter(|way| is_justified || way.origin != Origin::Constant));
         }
         match is_record(element) {
-            true => Slot::new(format!("the record to choose; the run chose {element} beside \"{}\"", element.row.join(" | ")), candidates),
+            true => Slot::new(
+                format!("the record to choose; the run chose {element} beside \"{}\"", element.row.join(" | ")),
+                candidates,
+            ),
             false => Slot { is_data: element.choice, ..Slot::new(format!("the {} to use", element.role), candidates) },
         }
     }
 
     /// The element within the row that an input or an earlier read names.
     fn in_its_row(&self, selector: Option<&Target>, element: &Element) -> Vec<Target> {
-        let named = || Some(Target::role(&element.role, &element.name)).filter(|_| !element.name.is_empty() && element.role != "text" && element.role != "cell");
+        let named = || {
+            Some(Target::role(&element.role, &element.name))
+                .filter(|_| !element.name.is_empty() && element.role != "text" && element.role != "cell")
+        };
         let target = selector.cloned().or_else(named).filter(|target| target.row.is_none() && element.choice);
         let is_named = |cell: &&String| {
-            let is_plain = |found: &Candidate| matches!(found.origin, Origin::Input | Origin::Read) || self.readings.is_computed(&found.code);
+            let is_plain = |found: &Candidate| {
+                matches!(found.origin, Origin::Input | Origin::Read) || self.readings.is_computed(&found.code)
+            };
             fold(cell) != fold(&element.name) && self.whole(cell, "", false).iter().any(is_plain)
         };
         // A short cell, such as a quantity, may equal an input by chance.
@@ -107,24 +115,33 @@ impl Scope<'_> {
         for (part, text) in texts_of(target) {
             let mut spellings = self.spellings(text, "", false);
             spellings.retain(|spelling| spelling.origin != Origin::Constant);
-            let with = |spelling: &Candidate| written(target, &[&settled[..], &[(part, spelling.code.clone())]].concat());
-            let found: Vec<_> = spellings.iter().map(|spelling| Candidate { code: with(spelling), ..spelling.clone() }).collect();
+            let with =
+                |spelling: &Candidate| written(target, &[&settled[..], &[(part, spelling.code.clone())]].concat());
+            let found: Vec<_> =
+                spellings.iter().map(|spelling| Candidate { code: with(spelling), ..spelling.clone() }).collect();
             ways.splice(0..0, found);
             settled.extend(spellings.first().map(|best| (part, best.code.clone())));
         }
         if let Some(selector) = &target.css {
             let safe = self.inside(selector).into_iter().map(|text| text.through("css").to_string());
-            ways.extend(safe.map(|code| Candidate::new(written(target, &[&settled[..], &[("css", code)]].concat()), Origin::Given)));
+            ways.extend(safe.map(|code| {
+                Candidate::new(written(target, &[&settled[..], &[("css", code)]].concat()), Origin::Given)
+            }));
         }
         if let Some(scope) = &target.within {
             let scopes = self.ways(scope, None).into_iter().filter(|way| way.origin != Origin::Constant);
-            ways.extend(scopes.map(|way| Candidate { code: written(target, &[&settled[..], &[("within", way.code.clone())]].concat()), ..way }));
+            ways.extend(scopes.map(|way| Candidate {
+                code: written(target, &[&settled[..], &[("within", way.code.clone())]].concat()),
+                ..way
+            }));
         }
         ways.extend(element.and_then(|element| self.with_open_numbers(target, element)));
         ways.push(Candidate::new(written(target, &[]), Origin::Constant));
         // Only the first of a target's ways can be in doubt between two inputs.
         let best = ways[0].origin;
-        ways.iter_mut().filter(|way| way.origin != Origin::Constant && (way.origin != best || settled.len() > 1)).for_each(|way| way.origin = Origin::Given);
+        ways.iter_mut()
+            .filter(|way| way.origin != Origin::Constant && (way.origin != best || settled.len() > 1))
+            .for_each(|way| way.origin = Origin::Given);
         ways
     }
 
@@ -138,7 +155,9 @@ impl Scope<'_> {
         let pattern = format!("/^{}$/i", with_any_numbers(&element.name));
         let (open, part) = match target.role {
             Some(_) => (target.clone(), "name"),
-            None => (Target { text: Some(Words::Plain(name.into())), words: None, label: None, ..target.clone() }, "text"),
+            None => {
+                (Target { text: Some(Words::Plain(name.into())), words: None, label: None, ..target.clone() }, "text")
+            }
         };
         let row = target.row.iter().filter_map(|cell| Some(("row", self.whole(cell, "", false).first()?.code.clone())));
         let expressions: Vec<_> = row.chain([(part, pattern)]).collect();

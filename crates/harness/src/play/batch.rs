@@ -8,8 +8,9 @@ use autobrowse_core::{
     policy::{is_loopback, web_url},
     task::PLAYGROUND,
     text::digest,
+    writes::RowStatus,
 };
-use autobrowse_replay::{Bound, InputError, ReplayStatus};
+use autobrowse_replay::{Bound, InputError};
 use futures::{StreamExt, stream::FuturesUnordered};
 use serde::Serialize;
 use tokio::time::Instant;
@@ -28,6 +29,8 @@ use crate::{
 const MOST_FAILURES_IN_A_ROW: u32 = 5;
 /// Rows a second on a site that is not on this machine, unless told otherwise.
 const POLITE_RATE: f64 = 1.0;
+/// The longest pause that a site's `Retry-After` brings about.
+const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 
 pub struct Batch {
     pub playable: Arc<Playable>,
@@ -36,7 +39,10 @@ pub struct Batch {
     pub shared: Inputs,
     pub out: PathBuf,
     pub downloads: PathBuf,
-    pub jobs: usize,
+    /// As `--jobs` gives it.
+    pub jobs: Option<usize>,
+    /// For a skill that only reads.
+    pub usual_jobs: usize,
     /// Rows a second.
     pub rate: Option<f64>,
     pub heals: bool,
@@ -52,11 +58,11 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(super) fn count(&mut self, status: ReplayStatus) {
+    pub(super) fn count(&mut self, status: RowStatus) {
         *match status {
-            ReplayStatus::Ok => &mut self.ok,
-            ReplayStatus::Failed => &mut self.failed,
-            ReplayStatus::InDoubt => &mut self.in_doubt,
+            RowStatus::Ok => &mut self.ok,
+            RowStatus::Failed => &mut self.failed,
+            RowStatus::InDoubt => &mut self.in_doubt,
         } += 1;
     }
 
@@ -106,12 +112,27 @@ impl Batch {
 
     fn pause_between_rows(&self) -> Duration {
         let signature = self.playable.signature();
-        let start =
-            signature.start().or(self.playable.task.as_ref().and_then(|(folder, _)| folder.task.url.as_deref()));
+        let start = signature.url.as_deref();
         let is_local = start
             .is_some_and(|start| start.starts_with(PLAYGROUND) || web_url(start).is_some_and(|url| is_loopback(&url)));
         let rate = self.rate.or((!is_local).then_some(POLITE_RATE));
         rate.and_then(|rate| Duration::try_from_secs_f64(1.0 / rate).ok()).unwrap_or_default()
+    }
+
+    /// Rows that write may meet in one record, and a profile is one session on the site.
+    fn jobs(&self, rig: &Rig) -> usize {
+        let skill = self.playable.signature();
+        let has_profile = rig.profile.is_some() || skill.profile.is_some();
+        match self.jobs {
+            Some(2..) if has_profile => {
+                let warning = "a profile is one session on the site, so rows run one at a time".into();
+                rig.observer.progress(&skill.name, Progress::Warning(warning));
+                1
+            }
+            Some(jobs) => jobs,
+            None if has_profile || skill.may_write() => 1,
+            None => self.usual_jobs,
+        }
     }
 
     pub async fn run(&self, rig: &Rig, executor: &dyn Executor) -> Result<BatchSummary> {
@@ -136,7 +157,7 @@ impl Batch {
         let mut results = Results::open(&self.out, heading, earlier, &signature)?;
         results.tally.rows = total;
 
-        let mut rows = self.rows()?;
+        let (mut rows, jobs) = (self.rows()?, self.jobs(rig));
         let mut running = FuturesUnordered::new();
         let mut stop: Option<HarnessError> = None;
         let (mut failures, mut next_start, pause) = (0, Instant::now(), self.pause_between_rows());
@@ -145,8 +166,9 @@ impl Batch {
             stop = stop
                 .or_else(|| rig.cancel.is_cancelled().then_some(HarnessError::Cancelled))
                 .or_else(|| rig.budget.check().err());
-            let can_start = stop.is_none() && running.len() < self.jobs;
-            let next = if can_start && next_start <= Instant::now() {
+            let can_start = stop.is_none() && running.len() < jobs;
+            let was_early = next_start > Instant::now();
+            let next = if can_start && !was_early {
                 rows.find(|(number, _)| !results.finished.contains(*number))
             } else {
                 None
@@ -174,12 +196,19 @@ impl Batch {
             let (number, played) = tokio::select! {
                 Some(ended) = running.next() => ended,
                 _ = rig.unless_cancelled(tokio::time::sleep_until(next_start)), if is_pacing => continue,
-                else => if can_start && results.tally.finished() < total && pause > Duration::ZERO { continue } else { break },
+                else => if can_start && results.tally.finished() < total && was_early { continue } else { break },
             };
             // A row that could not be run has no result, so that --resume takes it up.
             let Ok(played) = played.map_err(|error| stop = stop.take().or(Some(error))) else { continue };
             self.playable.keep_repairs(rig, &played);
-            failures = if played.result.status == ReplayStatus::Ok { 0 } else { failures + 1 };
+            if let Some(asked) = played.retry_after.map(|asked| asked.min(LONGEST_PAUSE)) {
+                rig.observer.progress(
+                    &signature.name,
+                    Progress::Waiting(format!("the site asks for a pause of {} s", asked.as_secs())),
+                );
+                next_start = next_start.max(Instant::now() + asked);
+            }
+            failures = if played.result.status == RowStatus::Ok { 0 } else { failures + 1 };
             stop = stop.or_else(|| reason_to_stop(&played, failures));
             results.add(&RowResult { row: Some(number), ..played.result })?;
         }
@@ -199,10 +228,10 @@ impl Batch {
     ) -> Option<RowResult> {
         let (status, reason) = match results.claimed.contains(number) {
             true => (
-                ReplayStatus::InDoubt,
+                RowStatus::InDoubt,
                 "the batch ended while this row was writing. Check the site before running it again".into(),
             ),
-            false => (ReplayStatus::Failed, self.playable.check(rig, inputs, false, is_remote).err()?.to_string()),
+            false => (RowStatus::Failed, self.playable.check(rig, inputs, false, is_remote).err()?.to_string()),
         };
         let signature = self.playable.signature();
         let shown = signature

@@ -2,8 +2,8 @@
 
 use std::{io::BufRead, path::Path};
 
+use autobrowse_core::writes::RowStatus;
 use autobrowse_core::{answer::plain, skill::Skill};
-use autobrowse_replay::ReplayStatus;
 use serde_json::{Value, json};
 
 use super::RowResult;
@@ -20,7 +20,7 @@ pub(super) enum Format {
 /// A result that an earlier process wrote.
 pub(super) struct Earlier {
     pub row: u64,
-    pub status: ReplayStatus,
+    pub status: RowStatus,
     pub wrote: bool,
     pub line: Vec<u8>,
 }
@@ -86,7 +86,7 @@ fn from_json(mut line: Vec<u8>) -> Option<Earlier> {
 }
 
 fn from_csv(record: &csv::StringRecord) -> Option<Earlier> {
-    let status = serde_json::from_value(json!(&record[1])).unwrap_or(ReplayStatus::InDoubt);
+    let status = serde_json::from_value(json!(&record[1])).unwrap_or(RowStatus::InDoubt);
     Some(Earlier { row: record[0].parse().ok()?, status, wrote: !record[2].is_empty(), line: csv_line(record) })
 }
 

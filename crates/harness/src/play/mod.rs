@@ -9,8 +9,7 @@ mod rows;
 
 use std::{path::PathBuf, sync::Arc};
 
-use autobrowse_core::{inputs::Inputs, skill::Skill};
-use autobrowse_replay::ReplayStatus;
+use autobrowse_core::{inputs::Inputs, skill::Skill, writes::RowStatus};
 pub use batch::{Batch, BatchSummary, Tally};
 pub use playable::{Kind, Playable};
 pub(crate) use row::row;
@@ -18,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    error::{HarnessError, Result},
+    error::Result,
     job::{Done, Executor, Job, Row, Unclaimed},
     rig::Rig,
     train::{Plan, Trainer},
@@ -30,7 +29,7 @@ pub struct RowResult {
     /// In a batch, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub row: Option<u64>,
-    pub status: ReplayStatus,
+    pub status: RowStatus,
     /// Without secrets.
     pub inputs: Inputs,
     pub output: Value,
@@ -55,6 +54,8 @@ pub struct Played {
     /// The skill with repairs that held.
     pub healed: Option<Skill>,
     pub sign_in_rejected: bool,
+    /// How long the site has asked to be left alone.
+    pub retry_after: Option<std::time::Duration>,
     pub cost_usd: autobrowse_core::usage::Cost,
 }
 
@@ -97,36 +98,14 @@ pub async fn play_one(
     Ok(played.result)
 }
 
-/// Replays a skill on its task's cases. Returns why it has drifted, if it has; if not, it is certified again.
+/// Plays a skill on its task's cases. Returns why it has drifted, if it has.
 pub async fn verify_skill(
     rig: Arc<Rig>,
     executor: Arc<dyn Executor>,
     name: &str,
     allows_writes: bool,
 ) -> Result<Option<String>> {
-    let folder = rig.workspace.skill(name)?;
-    let playable = Playable::named(&rig, name, false)?;
-    let Kind::Compiled(skill) = playable.kind() else {
-        return Err(HarnessError::NoSkill { name: name.into(), hint: "Only a compiled skill can be verified".into() });
-    };
+    let skill = Playable::named(&rig, name, false)?.signature();
     let plan = Plan { allows_writes, ..Plan::new(&rig) };
-    let mut trainer = Trainer::new(rig, executor, &skill.name, plan, &[])?;
-    let stale = folder.certificate()?.filter(|certificate| certificate.skill_hash != Some(skill.hash()));
-    let certification = trainer.certify(&skill, stale.is_some(), |_| None).await?;
-    if let Some((failure, _)) = certification.failure {
-        return Ok(Some(format!(
-            "case {}: {} (trace: {})",
-            failure.info.case,
-            failure.ending.reason,
-            failure.trace_dir.display()
-        )));
-    }
-    if let Some(mut certificate) = stale {
-        certificate.skill_hash = Some(skill.hash());
-        certificate.replays = autobrowse_report::tally(certification.passed, certification.replays);
-        certificate.replay_duration_sec = Some(certification.mean_duration_sec);
-        certificate.issued_at = chrono::Utc::now();
-        folder.write_certificate(&certificate)?;
-    }
-    Ok(None)
+    Trainer::new(rig, executor, &skill.name, plan, &[])?.drift_of(&skill).await
 }

@@ -1,4 +1,4 @@
-//! What `run` was given: a compiled skill, an imported one, or instructions for a model.
+//! What `run` was given: a program, which may be an imported one, or instructions for a model.
 
 use std::{
     path::{Path, PathBuf},
@@ -6,14 +6,13 @@ use std::{
 };
 
 use autobrowse_core::{
-    from_stored,
     inputs::{Inputs, Moment},
-    skill::{Parameter, Skill},
-    task::Task,
+    skill::{Skill, folder_name},
     usage::Role,
 };
-use autobrowse_replay::{Bound, Imported, SignIns};
-use autobrowse_workspace::{SkillFolder, TaskFolder, WorkspaceError, read_text};
+use autobrowse_draft::Imported;
+use autobrowse_replay::{Bound, SignIns};
+use autobrowse_workspace::{SkillFolder, TaskFolder, read_skill, read_text};
 
 use super::Played;
 use crate::{
@@ -23,9 +22,7 @@ use crate::{
 
 #[derive(Clone)]
 pub enum Kind {
-    Compiled(Arc<Skill>),
-    /// With the text of its file.
-    Imported(Arc<Imported>, Arc<str>),
+    Program(Arc<Skill>),
     /// SKILL.md, performed by a model.
     Agent,
 }
@@ -42,9 +39,8 @@ pub struct Playable {
 }
 
 impl Playable {
-    pub fn new(rig: &Rig, kind: Kind, called: Vec<Skill>, task: Option<(Arc<TaskFolder>, String)>) -> Self {
-        let has_profile = rig.profile.is_some() || matches!(&kind, Kind::Compiled(skill) if skill.profile.is_some());
-        Self { kind: Mutex::new(kind), called, task, home: None, sign_ins: SignIns::new(has_profile) }
+    pub fn new(kind: Kind, called: Vec<Skill>, task: Option<(Arc<TaskFolder>, String)>) -> Self {
+        Self { kind: Mutex::new(kind), called, task, home: None, sign_ins: SignIns::default() }
     }
 
     /// A skill of the workspace, or a JSON file.
@@ -61,33 +57,42 @@ impl Playable {
         let folder = rig.workspace.skill(name)?;
         if !folder.exists() {
             let names: Vec<_> = rig.workspace.skills().into_iter().map(|skill| skill.name).collect();
-            let hint = if names.is_empty() {
+            let hint = if folder.proposed()?.is_some() {
+                format!("Its program is not certified yet: run `autobrowse certify {name}`")
+            } else if names.is_empty() {
                 "Train one with `autobrowse iterate`".into()
             } else {
                 format!("The skills are: {}", names.join(", "))
             };
             return Err(HarnessError::NoSkill { name: name.into(), hint });
         }
-        let (compiled, certificate) = (folder.compiled()?, folder.certificate().ok().flatten());
+        let (certified, certificate) = (folder.certified()?, folder.certificate().ok().flatten());
         let task_name = certificate.as_ref().map_or(name, |certificate| &certificate.skill);
         let task = match rig.workspace.task(task_name) {
             Err(error) if by_agent => return Err(error.into()),
             task => task.ok().map(Arc::new).zip(folder.instructions()?),
         };
-        let kind = match compiled {
+        let kind = match certified {
             _ if by_agent => Kind::Agent,
-            Some(skill) => Kind::Compiled(Arc::new(skill)),
+            Some(skill) => {
+                if skill.is_edited() {
+                    let warning =
+                        format!("skill.js has changed since it was certified. Run `autobrowse certify {name}`");
+                    rig.observer.progress(name, Progress::Warning(warning));
+                }
+                Kind::Program(Arc::new(skill))
+            }
             None => {
                 return Err(HarnessError::NoReplay {
                     name: name.into(),
                     why: certificate
                         .and_then(|certificate| certificate.no_replay)
-                        .unwrap_or_else(|| "the file is missing".into()),
+                        .unwrap_or_else(|| "skill.json is missing".into()),
                 });
             }
         };
-        let called = callable(&kind, |name| rig.workspace.skill(name).ok()?.compiled().ok()?);
-        Ok(Self { home: Some(folder), ..Self::new(rig, kind, called, task) })
+        let called = callable(&kind, |name| rig.workspace.skill(name).ok()?.certified().ok()?);
+        Ok(Self { home: Some(folder), ..Self::new(kind, called, task) })
     }
 
     fn from_file(rig: &Rig, path: &Path, function: Option<&str>) -> Result<Self> {
@@ -96,27 +101,23 @@ impl Playable {
             hint: "There is no such file".into(),
         })?;
         let is_ours = serde_json::from_str::<serde_json::Value>(&text).is_ok_and(|json| {
-            json["version"].is_u64() && json["steps"][0]["action"].is_null() && json["steps"].is_array()
+            let has_own_steps = json["steps"][0]["action"].is_null() && json["steps"].is_array();
+            json["version"].is_u64() && (has_own_steps || json["program_hash"].is_string())
         });
-        if !is_ours {
+        let Some(skill) = is_ours.then(|| read_skill(path)).transpose()?.flatten() else {
             let imported = Imported::choose(&text, function)
                 .map_err(|source| HarnessError::Import { path: path.into(), source })?;
-            return Ok(Self::new(rig, Kind::Imported(Arc::new(imported), text.into()), Vec::new(), None));
-        }
-        let skill: Skill = from_stored(&text).map_err(|source| WorkspaceError::Stored { path: path.into(), source })?;
+            return Ok(Self::new(Kind::Program(Arc::new(imported.skill())), Vec::new(), None));
+        };
         let dir: PathBuf = path.parent().unwrap_or(path).into();
         let home = path.ends_with("skill.json").then(|| SkillFolder { name: skill.name.clone(), dir: dir.clone() });
-        let kind = Kind::Compiled(Arc::new(skill));
+        let kind = Kind::Program(Arc::new(skill));
         // An exported skill keeps those that it calls beside it.
-        let beside = |name: &str| {
-            autobrowse_workspace::read_json(
-                &dir.join("called").join(autobrowse_core::skill::folder_name(name)).with_extension("json"),
-            )
-            .ok()?
-        };
+        let beside =
+            |name: &str| read_skill(&dir.join("called").join(folder_name(name)).with_extension("json")).ok()?;
         let called =
-            callable(&kind, |name| beside(name).or_else(|| rig.workspace.skill(name).ok()?.compiled().ok()?));
-        Ok(Self { home, ..Self::new(rig, kind, called, None) })
+            callable(&kind, |name| beside(name).or_else(|| rig.workspace.skill(name).ok()?.certified().ok()?));
+        Ok(Self { home, ..Self::new(kind, called, None) })
     }
 
     pub fn kind(&self) -> Kind {
@@ -126,10 +127,9 @@ impl Playable {
     /// Its name, inputs and output shape.
     pub fn signature(&self) -> Arc<Skill> {
         match (self.kind(), &self.task) {
-            (Kind::Compiled(skill), _) => skill,
-            (Kind::Imported(imported, _), _) => Arc::new(imported.signature()),
+            (Kind::Program(skill), _) => skill,
             (Kind::Agent, task) => {
-                Arc::new(task.as_ref().map(|(folder, _)| signature_of(&folder.task)).unwrap_or_default())
+                Arc::new(task.as_ref().map(|(folder, _)| Skill::of_task(&folder.task, "", None)).unwrap_or_default())
             }
         }
     }
@@ -156,14 +156,9 @@ impl Playable {
         {
             return Err(HarnessError::SecretOnQueue(name.clone()));
         }
-        let bound = Bound::new(&signature, inputs, rig.moment(), |name, env| {
+        Bound::new(&signature, inputs, rig.moment(), |name, env| {
             if is_remote { Some(name.into()) } else { rig.variables.secret(name, env) }
         })?;
-        if let Kind::Imported(imported, _) = self.kind() {
-            imported
-                .for_inputs(&bound.values.inputs)
-                .map_err(|source| HarnessError::Import { path: signature.name.clone().into(), source })?;
-        }
         if (heals || matches!(self.kind(), Kind::Agent)) && !is_remote {
             rig.model(&rig.models, Role::Inner, None)?;
         }
@@ -174,13 +169,12 @@ impl Playable {
     pub(super) fn keep_repairs(&self, rig: &Rig, played: &Played) {
         let Some(healed) = &played.healed else { return };
         let mut kind = self.kind.lock().unwrap_or_else(PoisonError::into_inner);
-        let Kind::Compiled(before) = std::mem::replace(&mut *kind, Kind::Compiled(Arc::new(healed.clone()))) else {
+        let Kind::Program(before) = std::mem::replace(&mut *kind, Kind::Program(Arc::new(healed.clone()))) else {
             return;
         };
         // A skill that was trained anew meanwhile is not replaced by a repair of the old one.
-        let is_unchanged = |home: &&SkillFolder| home.compiled().is_ok_and(|stored| stored.as_ref() == Some(&*before));
-        if let Some(Err(error)) = self.home.as_ref().filter(is_unchanged).map(|home| home.write_compiled(Some(healed)))
-        {
+        let is_unchanged = |home: &&SkillFolder| home.certified().is_ok_and(|stored| stored.as_ref() == Some(&*before));
+        if let Some(Err(error)) = self.home.as_ref().filter(is_unchanged).map(|home| home.write_certified(healed)) {
             rig.observer.progress(&healed.name, Progress::Warning(format!("the repair was not saved: {error}")));
         }
     }
@@ -188,26 +182,13 @@ impl Playable {
 
 /// The skills that this one calls, and that those call.
 fn callable(kind: &Kind, load: impl Fn(&str) -> Option<Skill>) -> Vec<Skill> {
-    let Kind::Compiled(skill) = kind else { return Vec::new() };
-    let (mut pending, mut found): (Vec<String>, Vec<Skill>) = (skill.calls().map(String::from).collect(), Vec::new());
+    let Kind::Program(skill) = kind else { return Vec::new() };
+    let (mut pending, mut found): (Vec<String>, Vec<Skill>) = (skill.skills.clone(), Vec::new());
     while let Some(name) = pending.pop() {
         if let Some(skill) = load(&name).filter(|_| found.iter().all(|other| other.name != name)) {
-            pending.extend(skill.calls().map(String::from));
+            pending.extend(skill.skills.clone());
             found.push(skill);
         }
     }
     found
-}
-
-fn signature_of(task: &Task) -> Skill {
-    let parameter = |name: &str| {
-        (name.to_owned(), Parameter { optional: task.is_optional(name), file: false, secret: task.secret(name, None) })
-    };
-    Skill {
-        name: task.name.clone(),
-        description: task.goal.clone(),
-        inputs: task.input_names().map(parameter).collect(),
-        shape: task.output.clone().unwrap_or_default(),
-        ..Skill::default()
-    }
 }

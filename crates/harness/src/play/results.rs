@@ -7,8 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use autobrowse_core::{FORMAT_VERSION, skill::Skill};
-use autobrowse_replay::ReplayStatus;
+use autobrowse_core::{FORMAT_VERSION, skill::Skill, writes::RowStatus};
 use autobrowse_workspace::{At, Lock, Log};
 use futures::{FutureExt, future::BoxFuture};
 use serde::{Deserialize, Serialize};
@@ -34,6 +33,10 @@ impl RowSet {
         self.0[word] |= 1 << (row % 64);
     }
 
+    fn remove(&mut self, row: u64) {
+        self.0.get_mut((row / 64) as usize).into_iter().for_each(|word| *word &= !(1 << (row % 64)));
+    }
+
     pub fn contains(&self, row: u64) -> bool {
         self.0.get((row / 64) as usize).is_some_and(|word| word & (1 << (row % 64)) != 0)
     }
@@ -53,7 +56,15 @@ pub(super) struct Heading {
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Entry {
-    Writing { version: u32, writing: u64 },
+    Writing {
+        version: u32,
+        writing: u64,
+    },
+    /// The site refused all that the row sent, so it may run again.
+    Cleared {
+        version: u32,
+        cleared: u64,
+    },
     Heading(Heading),
 }
 
@@ -74,7 +85,7 @@ pub(super) struct Results {
 struct RowClaim(Arc<Log>, u64);
 
 impl Claims for RowClaim {
-    fn claim<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<(), String>> {
+    fn claim(&self) -> BoxFuture<'_, Result<(), String>> {
         let (journal, writing) = (self.0.clone(), self.1);
         let noted = tokio::task::spawn_blocking(move || {
             journal.append(&Entry::Writing { version: FORMAT_VERSION, writing }).and_then(|()| journal.sync())
@@ -132,14 +143,18 @@ impl Results {
             File::create(&journal_path).at(&journal_path)?;
         }
         for entry in Log::read(&journal_path)? {
-            if let Entry::Writing { writing, .. } = entry? {
-                claimed.insert(writing);
+            match entry? {
+                Entry::Writing { writing, .. } => claimed.insert(writing),
+                Entry::Cleared { cleared, .. } => claimed.remove(cleared),
+                Entry::Heading(_) => {}
             }
         }
         let journal = Log::open(&journal_path)?;
         if earlier.is_none() {
             journal.append(&Entry::Heading(heading.clone())).and_then(|()| journal.sync())?;
         }
+        // In format 1, `failed` did not rule out an accepted write.
+        let is_failure_safe = earlier.as_ref().is_none_or(|earlier| earlier.version > 1);
         let mut results = Self {
             batch: earlier.unwrap_or(heading).batch,
             finished: RowSet::default(),
@@ -151,12 +166,12 @@ impl Results {
             journal: Arc::new(journal),
             _lock: lock,
         };
-        results.take_over().at(out)?;
+        results.take_over(is_failure_safe).at(out)?;
         Ok(results)
     }
 
-    /// Keeps the results that stand. Rows that failed without writing are taken out, to be tried again.
-    fn take_over(&mut self) -> std::io::Result<()> {
+    /// Keeps the results that stand. Rows that are known to have changed nothing are taken out, to be tried again.
+    fn take_over(&mut self, is_failure_safe: bool) -> std::io::Result<()> {
         let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let mut kept = tempfile::NamedTempFile::new_in(folder)?;
         kept.as_file().set_permissions(self.file.metadata()?.permissions())?;
@@ -174,12 +189,18 @@ impl Results {
             let Some(Earlier { row, status, wrote, line }) = read else {
                 if lines.peek().is_none() && is_torn(&self.path)? { break } else { return Err(edited()) }
             };
-            if status != ReplayStatus::Failed || wrote || self.claimed.contains(row) {
+            if status != RowStatus::Failed || (!is_failure_safe && (wrote || self.claimed.contains(row))) {
                 self.finished.insert(row);
                 self.tally.count(status);
                 writer.write_all(&line)?;
+            } else if self.claimed.contains(row) {
+                self.claimed.remove(row);
+                self.journal
+                    .append(&Entry::Cleared { version: FORMAT_VERSION, cleared: row })
+                    .map_err(std::io::Error::other)?;
             }
         }
+        self.journal.sync().map_err(std::io::Error::other)?;
         writer.flush()?;
         drop(writer);
         kept.persist(&self.path)?;

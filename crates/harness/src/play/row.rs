@@ -2,45 +2,75 @@
 
 use std::{
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Instant,
 };
 
-use autobrowse_browser::{Downloads, Options, Session};
+use autobrowse_browser::{Downloads, Options, Session, Writes};
 use autobrowse_core::{
     FORMAT_VERSION,
     command::Command,
     element::Element,
     event::Event,
     inputs::Moment,
-    outcome::{Notice, Outcome, Write},
+    outcome::{Notice, Outcome},
     policy::WriteMode,
     run::{Ending, RunInfo, Source, Status, Verdict},
     secret::Secrets,
-    skill::{Skill, Step},
-    task::{Case, PLAYGROUND},
+    skill::Skill,
+    task::Case,
     usage::{Role, Usage},
+    writes::{Ledger, RowStatus},
 };
-use autobrowse_replay::{Bound, Host, ReplayStatus, Replayed, SignIns, replay};
+use autobrowse_replay::{Bound, Host, Replayed, SignIns, replay};
 use autobrowse_workspace::{Recorder, TaskFolder};
 use futures::{FutureExt, future::BoxFuture};
+use tokio_util::sync::CancellationToken;
 
 use super::{Kind, Playable, Played, RowResult};
 use crate::{
     error::{HarnessError, Result},
-    job::{Attempt, Claims, Driver, Row},
+    job::{Attempt, Claims, Driver, Judging, Row},
     models::{Question, cue},
     prompts::{self, as_data},
     rig::{Progress, Rig},
-    run::{Run, Start, write_derived},
+    run::{Run, Start, journal, write_derived},
     train::Plan,
 };
+
+/// After an interrupt no row begins to write, and one that has begun goes on to its end.
+struct Interruptible {
+    claims: Arc<dyn Claims>,
+    cancel: CancellationToken,
+    has_begun: AtomicBool,
+}
+
+impl Claims for Interruptible {
+    fn claim(&self) -> BoxFuture<'_, Result<(), String>> {
+        if self.cancel.is_cancelled() && !self.has_begun.load(Ordering::SeqCst) {
+            return async { Err("interrupted".into()) }.boxed();
+        }
+        self.has_begun.store(true, Ordering::SeqCst);
+        self.claims.claim()
+    }
+}
+
+impl Interruptible {
+    async fn interrupted(&self) {
+        self.cancel.cancelled().await;
+        if self.has_begun.load(Ordering::SeqCst) {
+            std::future::pending().await
+        }
+    }
+}
 
 struct InUse<'a> {
     rig: &'a Rig,
     playable: &'a Playable,
     row: &'a Row,
-    claims: &'a dyn Claims,
     secrets: Secrets,
     /// Kept in memory, and written only if the replay does not end well.
     recorder: Recorder,
@@ -62,15 +92,11 @@ impl Host for InUse<'_> {
         self.playable.called.iter().find(|skill| skill.name == name).cloned().map(Arc::new)
     }
 
-    fn claim_write<'a>(&'a self, step: &'a str) -> BoxFuture<'a, Result<(), String>> {
-        self.claims.claim(step)
-    }
-
     fn can_choose(&self) -> bool {
         self.row.heals
     }
 
-    fn choose<'a>(&'a self, step: &'a Step, candidates: &'a [Element], page: &'a str) -> BoxFuture<'a, Option<usize>> {
+    fn choose<'a>(&'a self, step: &'a str, candidates: &'a [Element], page: &'a str) -> BoxFuture<'a, Option<usize>> {
         async move {
             let listed: String = candidates
                 .iter()
@@ -117,19 +143,11 @@ pub(crate) async fn row(
     claims: Arc<dyn Claims>,
 ) -> Result<Played> {
     let started = Instant::now();
-    let mut bound = playable.bind(rig, &row.inputs, Moment { today: row.today, ..rig.moment() })?;
+    let bound = playable.bind(rig, &row.inputs, Moment { today: row.today, ..rig.moment() })?;
     let inputs = bound.values.inputs.clone();
-    let skill = match playable.kind() {
-        Kind::Compiled(skill) => Some(skill),
-        Kind::Imported(imported, _) => {
-            let skill = imported.for_inputs(&std::mem::take(&mut bound.values.inputs));
-            Some(Arc::new(skill.map_err(|source| HarnessError::Import { path: imported.name.clone().into(), source })?))
-        }
-        Kind::Agent => None,
-    };
-    let mut played = match skill {
-        Some(skill) => replayed(rig, playable, &skill, row, bound, downloads, claims).await?,
-        None => by_agent(rig, playable, row, &bound, None, &downloads, claims).await?,
+    let mut played = match playable.kind() {
+        Kind::Program(skill) => replayed(rig, playable, &skill, row, bound, downloads, claims).await?,
+        Kind::Agent => by_agent(rig, playable, row, &bound, None, &downloads, claims).await?,
     };
     played.result.inputs = inputs;
     played.result.duration_sec = started.elapsed().as_millis() as f64 / 1000.0;
@@ -145,27 +163,23 @@ async fn replayed(
     downloads: PathBuf,
     claims: Arc<dyn Claims>,
 ) -> Result<Played> {
-    bound.values.playground =
-        rig.playground_if(skill.start().is_some_and(|start| start.starts_with(PLAYGROUND))).await?;
+    bound.values.playground = rig.playground_if(skill.uses_playground()).await?;
+    let gate = Arc::new(Interruptible { claims: claims.clone(), cancel: rig.cancel.clone(), has_begun: false.into() });
+    let recorder = Recorder::default();
     let options = Options {
         policy: skill.policy(),
         secrets: bound.secrets.clone(),
+        writes: skill.writes.clone().map_or(Writes::Allow, Writes::Only),
+        reads_only: skill.reads_only,
+        journal: Some(journal(&recorder, &bound.secrets, gate.clone())),
         harmless: playable.called.iter().chain([skill]).flat_map(|skill| skill.harmless.clone()).collect(),
         downloads: Downloads(downloads.clone()),
         uploads: bound.files.iter().cloned().chain(playable.files()).collect(),
         is_guarded: true,
-        ..rig.options_with_profile(skill.profile.as_deref(), skill.steps.iter().any(|step| step.sign_in))?
+        ..rig.options_with_profile(skill.profile.as_deref(), bound.secrets.iter().next().is_some())?
     };
     let mut session = rig.browsers.session(options).await?;
-    let host = InUse {
-        rig,
-        playable,
-        row,
-        claims: &*claims,
-        secrets: bound.secrets.clone(),
-        recorder: Recorder::default(),
-        usage: Mutex::default(),
-    };
+    let host = InUse { rig, playable, row, secrets: bound.secrets.clone(), recorder, usage: Mutex::default() };
     let info = RunInfo {
         version: FORMAT_VERSION,
         task: skill.name.clone(),
@@ -177,8 +191,17 @@ async fn replayed(
         ..RunInfo::default()
     };
     host.recorder.record(Event::Started(info))?;
-    let ended = rig.cancel.run_until_cancelled(replay(&mut session, skill, bound.values.clone(), &host)).await;
-    let replayed = ended.unwrap_or_else(|| interrupted(&mut session, &host.recorder));
+    let ended = tokio::select! {
+        replayed = replay(&mut session, skill, bound.values.clone(), &host) => Some(replayed),
+        () = gate.interrupted() => None,
+    };
+    let replayed = match ended {
+        Some(replayed) => replayed,
+        None => {
+            let writes = session.ledger().await;
+            Replayed { status: writes.status(false), reason: Some("interrupted".into()), writes, ..Replayed::default() }
+        }
+    };
     let usage = *host.usage.lock().unwrap_or_else(PoisonError::into_inner);
     let mut played = Played {
         result: RowResult {
@@ -188,19 +211,21 @@ async fn replayed(
             reason: replayed.reason,
             healed: replayed.healed.is_some(),
             model_calls: usage.calls,
-            writes: replayed.writes.iter().map(ToString::to_string).collect(),
+            writes: replayed.writes.sent().map(|write| bound.secrets.redact(&write.to_string())).collect(),
             page: replayed.last_page,
             ..RowResult::default()
         },
         healed: replayed.healed,
         sign_in_rejected: replayed.sign_in_rejected,
+        retry_after: session.retry_after(),
         cost_usd: usage.cost_usd,
     };
-    if played.result.status == ReplayStatus::Ok {
+    if played.result.status == RowStatus::Ok {
         keep_sign_in(rig, skill, &mut session, &host.recorder).await;
     } else if row.heals
         && playable.task.is_some()
-        && played.result.writes.is_empty()
+        && replayed.writes.0.is_empty()
+        && !replayed.observed.declined
         && !played.sign_in_rejected
         && !rig.cancel.is_cancelled()
         && session.is_alive()
@@ -208,7 +233,7 @@ async fn replayed(
         let mut taken_over = by_agent(rig, playable, row, &bound, Some(session), &downloads, claims.clone()).await?;
         taken_over.result.model_calls += usage.calls;
         taken_over.cost_usd = taken_over.cost_usd + usage.cost_usd;
-        taken_over.result.healed = taken_over.result.status == ReplayStatus::Ok;
+        taken_over.result.healed = taken_over.result.status == RowStatus::Ok;
         return Ok(taken_over);
     } else {
         // The result matters more than its trace.
@@ -216,14 +241,6 @@ async fn replayed(
     }
     session.close().await;
     Ok(played)
-}
-
-fn interrupted(session: &mut Session, recorder: &Recorder) -> Replayed {
-    let mut writes: Vec<_> =
-        recorder.with_trace(|trace| trace.steps().flat_map(|step| step.outcome.writes.clone()).collect());
-    writes.extend(session.late_effects().writes);
-    let status = if writes.is_empty() { ReplayStatus::Failed } else { ReplayStatus::InDoubt };
-    Replayed { status, reason: Some("interrupted".into()), writes, ..Replayed::default() }
 }
 
 /// Saves a new sign-in to the profile, unless another process is writing it.
@@ -286,18 +303,20 @@ async fn by_agent(
     let secrets = bound.secrets.iter().map(|secret| (secret.name.as_str(), secret.value.as_str()));
     let mut task = folder.task.clone();
     task.cases = vec![Case { inputs: bound.values.inputs.iter().chain(secrets).collect(), ..Case::default() }];
-    if let Kind::Compiled(skill) = playable.kind() {
+    if let Kind::Program(skill) = playable.kind() {
         task.allowed_domains.clone_from(&skill.domains);
     }
     let workflow = instructions.find("## Workflow").map_or(instructions.as_str(), |start| &instructions[start..]);
     let note = if session.is_some() {
-        "A replay of these steps stopped at the page that is open, with nothing sent. Go on from there.\n\n"
+        "This program stopped at the page that is open, with nothing sent. Go on from there.\n\n"
     } else {
         ""
     };
     let attempt = Attempt {
         run: 0,
         case: 1,
+        inputs: None,
+        judging: Judging::Unless(Vec::new()),
         driver: Driver::Agent { strategy: format!("{note}{workflow}"), version: None },
         fingerprint: String::new(),
         models: row.models.clone(),
@@ -321,18 +340,15 @@ async fn by_agent(
         }
         Start::Ended(result) => (*result, Vec::new()),
     };
-    let status = match result.passed() {
-        true => ReplayStatus::Ok,
-        false if result.writes.last().is_none_or(Write::was_refused) => ReplayStatus::Failed,
-        false => ReplayStatus::InDoubt,
-    };
+    let ledger = Ledger(result.writes.clone());
+    let status = ledger.status(result.passed());
     let row = RowResult {
         status,
-        output: if result.passed() { result.ending.answer.clone() } else { serde_json::Value::Null },
+        output: if status == RowStatus::Ok { result.ending.answer.clone() } else { serde_json::Value::Null },
         downloads: downloaded,
-        reason: (!result.passed()).then(|| result.ending.reason.clone()),
+        reason: if result.passed() { ledger.trouble() } else { Some(result.ending.reason.clone()) },
         model_calls: result.inner.calls + result.judge.calls,
-        writes: result.writes.iter().map(ToString::to_string).collect(),
+        writes: ledger.sent().map(ToString::to_string).collect(),
         trace_dir: Some(result.trace_dir),
         ..RowResult::default()
     };

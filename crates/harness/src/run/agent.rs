@@ -13,7 +13,7 @@ use autobrowse_core::{
 };
 use autobrowse_model::{Model, ModelError, Reply, Request, Stop};
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Conclusion, Run, small};
 use crate::{
@@ -109,7 +109,7 @@ impl Run {
             "inputs": self.values.inputs,
             "secrets": secrets.iter().map(|secret| json!({ "name": secret.name, "domains": secret.domains })).collect::<Vec<_>>(),
             "files": files.take(50).collect::<Vec<_>>(),
-            "skills": self.offered_skills().map(|skill| json!({ "call": call(skill), "description": skill.description })).collect::<Vec<_>>(),
+            "skills": self.attempt.skills.iter().map(|skill| json!({ "call": call(skill), "description": skill.description })).collect::<Vec<_>>(),
             "strategy": self.values.fill(strategy),
             "today": self.attempt.today.format("%A, %Y-%m-%d").to_string(),
             "page": page.filter(|page| !page.is_empty()).map(as_data),
@@ -265,22 +265,4 @@ impl Run {
             Ok(Some(correction))
         }
     }
-
-    /// The skills for this task's site; for a request with no site, all.
-    pub(super) fn offered_skills(&self) -> impl Iterator<Item = &Skill> {
-        let site = |template: &str| {
-            autobrowse_core::policy::web_url(&self.values.fill_url(template))
-                .map(|url| autobrowse_core::policy::site_of(&url).to_owned())
-        };
-        let own = self.folder.task.url.as_deref().map(site);
-        self.attempt
-            .skills
-            .iter()
-            .filter(move |skill| own.as_ref().is_none_or(|own| skill.start().and_then(site) == *own))
-    }
-}
-
-/// Whether an answer admits failure.
-pub(super) fn admits_failure(answer: &Value) -> bool {
-    answer["success"] == false || answer["success"] == "false"
 }

@@ -6,11 +6,14 @@ use autobrowse_browser::{Release, Writes};
 use autobrowse_core::{
     command::Command,
     event::Event,
-    outcome::{Outcome, Write},
+    outcome::Outcome,
     policy::{Harmless, RequestPattern, WriteMode},
     run::Status,
-    text::without_refs,
+    text::{clip, without_refs},
+    writes::Write,
 };
+
+use autobrowse_skill::Setup;
 
 use super::{Conclusion, Run};
 use crate::rig::{Consent, Progress};
@@ -18,6 +21,8 @@ use crate::rig::{Consent, Progress};
 const WARN_AFTER: u32 = 3;
 const STUCK_AFTER: u32 = 5;
 const MOST_FAILURE_SCREENSHOTS: usize = 10;
+/// The characters of a computed value that are shown. All of it can be cited.
+const LONGEST_RESULT: usize = 4000;
 
 /// How often each command has been given since the page last changed.
 #[derive(Default)]
@@ -46,26 +51,21 @@ impl Run {
     }
 
     pub(super) async fn execute(&mut self, command: &Command) -> Outcome {
-        if command.sends_input()
-            && self.writes == WriteMode::Allow
-            && let Err(refusal) = self.claims.claim("agent").await
-        {
-            self.halt = Some(Conclusion::stopped(Status::Error, &refusal));
-            return Outcome::failed(refusal);
-        }
         let mut outcome = match command {
             Command::Skill { name, inputs } => self.call_skill(name, inputs).await,
+            Command::Compute(expression) => self.compute(expression),
             Command::Handoff(reason) => self.hand_over(reason).await,
             _ => self.session.execute(command).await,
         };
-        while let Some(held) = outcome.held().cloned()
-            && let Some(release) = self.decide(&held).await
+        while outcome.held().is_some()
+            && let Some(release) =
+                self.decide(&outcome.writes.iter().filter(|write| write.held).collect::<Vec<_>>()).await
         {
             outcome.writes.retain(|write| !write.held);
             outcome.extend(self.session.release(release).await);
         }
-        if outcome.data.as_ref().is_some_and(serde_json::Value::is_array) {
-            let name = format!("x{}", self.recorder.with_trace(|trace| trace.extracts().len()) + 1);
+        if outcome.is_ok() && command.has_result() {
+            let name = format!("x{}", self.recorder.with_trace(|trace| trace.results().len()) + 1);
             outcome.output = format!("{name}: {}", outcome.output);
         }
         if !self.session.is_alive() {
@@ -77,9 +77,6 @@ impl Run {
             command: command.to_string(),
             outcome: Box::new(outcome.clone()),
         });
-        if let Command::Extract(extraction) = command {
-            self.note_list(extraction).await;
-        }
         if !outcome.is_ok() && self.halt.is_none() && self.idle.failures < MOST_FAILURE_SCREENSHOTS {
             self.idle.failures += 1;
             self.screenshot(&format!("failure-{}", self.idle.failures)).await;
@@ -87,9 +84,23 @@ impl Run {
         outcome
     }
 
-    /// What becomes of a held write. `None` ends the run with the write unsent.
-    async fn decide(&mut self, held: &Write) -> Option<Release> {
-        let task = &self.folder.task.name;
+    fn compute(&self, expression: &str) -> Outcome {
+        let setup = Setup::new(self.values.clone(), self.folder.task.url.as_deref());
+        let results = (1..).map(|number| format!("x{number}")).zip(self.recorder.with_trace(|trace| trace.results()));
+        let outcome = match autobrowse_skill::compute(expression, &setup, results) {
+            Ok(value) => Outcome {
+                output: clip(&value.to_string(), LONGEST_RESULT).into(),
+                data: Some(value),
+                ..Outcome::default()
+            },
+            Err(failure) => Outcome::failed(failure.message),
+        };
+        Outcome { url: self.secrets().redact(&self.session.url()), ..outcome }
+    }
+
+    /// What becomes of the held writes. `None` ends the run with them unsent.
+    async fn decide(&mut self, all: &[&Write]) -> Option<Release> {
+        let (task, held) = (&self.folder.task.name, *all.first()?);
         let consent = if self.writes == WriteMode::Rehearse {
             Some(Consent::Rehearse)
         } else {
@@ -110,7 +121,7 @@ impl Run {
                 (self.writes, self.attempt.writes) = (WriteMode::Rehearse, Some(WriteMode::Rehearse));
                 self.halt = Some(Conclusion::Held);
             }
-            None => self.halt = Some(blocked_by(held)),
+            None => self.halt = Some(blocked_by(all)),
         }
         None
     }
@@ -168,11 +179,15 @@ impl Run {
     }
 }
 
-pub(super) fn blocked_by(held: &Write) -> Conclusion {
+pub(super) fn blocked_by(held: &[&Write]) -> Conclusion {
+    let mut requests: Vec<_> = held.iter().map(|write| format!("{} {}", write.method, write.path())).collect();
+    requests.dedup();
     let reason = format!(
-        "the page tried to send {held}, and nobody allowed that, so it was not sent. Add one line to the task's front \
-         matter: `writes: rehearse` to train without sending, `writes: allow` to send it on every run, or \
-         `harmless: [\"{held}\"]` if it changes nothing"
+        "the page tried to send {}, and nobody allowed that, so it was not sent. Add one line to the task's front \
+         matter: `writes: rehearse` to train without sending, `writes: allow` to send it on every run, `writes: none` \
+         if the task only reads, or `harmless: {}` if this changes nothing",
+        requests.join(" and "),
+        serde_json::json!(requests)
     );
     Conclusion::stopped(Status::NeedsPerson, reason)
 }

@@ -1,13 +1,18 @@
 //! The judge: a model that sees what happened, and nothing of what the agent said about it.
 
-use autobrowse_core::{run::Status, text::clip, usage::Role};
+use autobrowse_core::{
+    run::{Status, UNCHECKED},
+    text::clip,
+    usage::Role,
+    verify::{Assessment, Checked, PROSE_FIELDS},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Conclusion, Run, verify::Findings};
+use super::{Conclusion, Run};
 use crate::{
     error::Result,
-    job::Driver,
+    job::Judging,
     models::{Question, cue},
     prompts::{self, as_data},
 };
@@ -21,51 +26,51 @@ struct Judgement {
 
 impl Run {
     pub(super) fn has_judge(&self) -> bool {
-        self.attempt.models.is_live(Role::Judge)
+        self.attempt.models.is_live(Role::Judge) && self.attempt.judging != Judging::None
     }
 
-    pub(super) async fn ask_judge(&mut self, answer: &Value, unseen: &[String], findings: &mut Findings) {
-        if let Driver::Replay { vouched, .. } = &self.attempt.driver
-            && vouched.as_ref().is_none_or(|answers| !answer.is_null() && answers.contains(answer))
-        {
-            return findings.note("the skill's final condition", "", None);
-        }
-        let doubt = if unseen.is_empty() {
-            "the task's checks leave doubt".into()
-        } else {
-            format!("the answer's {} is on no page that was seen", unseen.join(", "))
+    /// Has the judge decide what the evidence leaves open. Returns how the run has ended.
+    pub(super) async fn settle_doubts(&mut self, checked: &Checked, assessment: &mut Assessment) -> Status {
+        let doubts = std::mem::take(&mut assessment.doubts);
+        let Some(doubt) = doubts.reason().filter(|_| self.attempt.judging != Judging::None) else {
+            return Status::Completed;
         };
         if !self.has_judge() {
-            // With no judge to weigh it, a value that no page showed cannot stand.
-            if !unseen.is_empty() {
-                return findings.note("each value of the answer was seen", "", Some(doubt));
+            match () {
+                // With no judge to weigh it, a value that no page showed cannot stand.
+                () if !doubts.unseen.is_empty() => {
+                    assessment.note("each value of the answer was seen", "", Some(doubt))
+                }
+                () if doubts.is_unproven => {
+                    assessment.crash =
+                        Some(format!("{doubt}, and there is no judge model. Add a check to the task, or set a model"))
+                }
+                () => assessment.note(UNCHECKED, doubts.unchecked.join(", "), None),
             }
-            findings.crash = Some((
-                Status::Completed,
-                format!("{doubt}, and there is no judge model. Add a check to the task, or set a model"),
-            ));
-            return;
+            return Status::Completed;
         }
-        match self.judgement(answer, unseen).await.map_err(Conclusion::from) {
-            Ok(Some(Judgement { pass, reason })) => findings.note(
+        match self.judgement(checked, &assessment.answer, &doubts.unseen).await.map_err(Conclusion::from) {
+            Ok(Some(Judgement { pass, reason })) => assessment.note(
                 format!("the judge, asked because {doubt}"),
                 &reason,
                 (!pass).then(|| format!("the judge says: {reason}")),
             ),
-            Err(Conclusion::Stopped(ending)) => findings.crash = Some((ending.status, ending.reason)),
-            _ => findings.crash = Some((Status::Completed, "the judge gave no verdict".into())),
+            Err(Conclusion::Stopped(ending)) => {
+                assessment.crash = Some(ending.reason);
+                return ending.status;
+            }
+            _ => assessment.crash = Some("the judge gave no verdict".into()),
         }
+        Status::Completed
     }
 
-    async fn judgement(&mut self, answer: &Value, unseen: &[String]) -> Result<Option<Judgement>> {
+    async fn judgement(&mut self, checked: &Checked, answer: &Value, unseen: &[String]) -> Result<Option<Judgement>> {
         let (rig, folder) = (self.rig.clone(), self.folder.clone());
         let model = rig.model(&self.attempt.models, Role::Judge, Some(&folder))?;
-        let is_held = self.recorder.with_trace(|trace| trace.steps().any(|step| step.outcome.held().is_some()));
-        let now = if is_held { Vec::new() } else { self.session.lines().await.unwrap_or_default() };
         // Prose fields are the agent's own account.
         let mut values = answer.clone();
         if let Some(fields) = values.as_object_mut() {
-            fields.retain(|name, _| !["error_reasoning", "reasoning", "explanation"].contains(&name.as_str()));
+            fields.retain(|name, _| !PROSE_FIELDS.contains(&name.as_str()));
         }
         let case = self.recorder.with_trace(|trace| {
             let held = trace.steps().find_map(|step| step.outcome.held());
@@ -73,8 +78,9 @@ impl Run {
                 "task": format!("{}\n\nInputs: {}", self.values.fill(&folder.task.brief), json!(self.values.inputs)),
                 "steps": prompts::record_of(trace),
                 "held": held.map(|write| as_data(&format!("{} {}\n\n{}", write.method, write.url, clip(write.body.as_deref().unwrap_or_default(), 8000)))),
-                "last_page": as_data(&clip(&autobrowse_core::text::without_refs(&now.join("\n")), 12_000)),
+                "last_page": as_data(&checked.last_page),
                 "answer": as_data(&clip(&values.to_string(), 12_000)),
+                "other_answer": checked.vouched.first().map(|other| as_data(&clip(&other.to_string(), 4000))),
                 "unseen": unseen.iter().take(50).collect::<Vec<_>>(),
             })
         });

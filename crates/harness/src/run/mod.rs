@@ -6,6 +6,7 @@ mod command;
 mod controls;
 mod files;
 mod judge;
+mod places;
 mod prepare;
 mod replaying;
 mod shell;
@@ -15,29 +16,33 @@ mod verify;
 
 use std::{path::PathBuf, sync::Arc};
 
-use autobrowse_browser::Session;
+use autobrowse_browser::{Options, Session};
 use autobrowse_core::{
     command::{Command, quote},
     event::{Event, Message},
     policy::{WriteMode, is_loopback},
     run::{Ending, RunResult, Status},
     secret::Secrets,
+    values::Values,
 };
-use autobrowse_replay::Values;
-use autobrowse_workspace::{Recorder, TaskFolder};
+use autobrowse_workspace::{Recorder, TaskFolder, write_atomically};
 pub use controls::{Control, control};
 pub(crate) use files::write_derived;
-pub(crate) use prepare::{Prepared, known_secrets, require_secrets};
+pub(crate) use prepare::{Prepared, journal, known_secrets, require_secrets};
 use serde_json::Value;
 pub use teach::{Lesson, Taught};
 use tokio::task::JoinSet;
-pub(crate) use verify::TEACHER_ASSERTED;
 
 use crate::{
     error::{HarnessError, Result},
     job::{Attempt, Attempted, Claims, Driver},
     rig::{Progress, Rig},
 };
+
+/// The file in a run's folder that holds its documents and data requests.
+pub(crate) const TRAFFIC: &str = "traffic.har";
+/// The file in a trial's folder that holds the record against which it is played.
+pub const PLAYED_RECORD: &str = "played.har";
 
 pub struct Run {
     rig: Arc<Rig>,
@@ -48,7 +53,6 @@ pub struct Run {
     session: Session,
     recorder: Recorder,
     controls: controls::Controls,
-    claims: Arc<dyn Claims>,
     writes: WriteMode,
     turn: u32,
     /// What opening the task's address showed.
@@ -118,12 +122,12 @@ impl Run {
     pub(crate) async fn start(
         rig: Arc<Rig>,
         folder: Arc<TaskFolder>,
-        attempt: Attempt,
+        mut attempt: Attempt,
         dir: PathBuf,
         claims: Arc<dyn Claims>,
         existing: Option<Session>,
     ) -> Result<Start> {
-        let prepared = Prepared::new(&rig, &folder, &attempt).await?;
+        let prepared = Prepared::new(&rig, &folder, &mut attempt).await?;
         let recorder = Recorder::create(&dir)?;
         recorder.record(Event::Started(prepared.info(&folder, &attempt)))?;
         let is_local = prepared.start.as_ref().is_some_and(is_loopback);
@@ -134,7 +138,11 @@ impl Run {
             if let Some(setup) = folder.task.setup.as_ref().filter(|_| !attempt.is_real_use) {
                 shell::set_up(&rig, &folder, setup, &prepared).await?;
             }
-            let options = prepare::session_options(&rig, &folder, &attempt, &prepared, &dir, writes, &recorder)?;
+            let journal = prepare::journal(&recorder, &prepared.secrets, claims);
+            let options = Options {
+                journal: Some(journal),
+                ..prepare::session_options(&rig, &folder, &attempt, &prepared, &dir, writes)?
+            };
             match existing {
                 Some(session) => Ok(session.taken_over(options)),
                 None => Ok::<_, Conclusion>(rig.browsers.session(options).await.map_err(HarnessError::from)?),
@@ -157,7 +165,6 @@ impl Run {
             dir,
             session,
             recorder,
-            claims,
             writes,
             turn: 0,
             opening: String::new(),
@@ -220,9 +227,14 @@ impl Run {
                 outcome: Box::new(late),
             });
         }
+        let writes = self.session.settled_ledger().await;
+        if !writes.0.is_empty() {
+            self.record(Event::Ledger { writes });
+        }
         if !matches!(self.attempt.driver, Driver::Replay { .. }) {
             self.screenshot("final").await;
         }
+        self.keep_traffic().await;
         let stop = self.controls.stop.clone();
         let ending = match conclusion {
             Conclusion::Stopped(ending) => ending,
@@ -235,6 +247,18 @@ impl Run {
         let result = self.recorder.with_trace(|trace| write_derived(trace, &self.dir))?;
         while self.screenshots.join_next().await.is_some() {}
         Ok((result, self.session))
+    }
+
+    /// A numbered run keeps its record, for programs to be certified against.
+    async fn keep_traffic(&mut self) {
+        if self.attempt.run == 0 || self.attempt.is_real_use {
+            return;
+        }
+        let (mut traffic, secrets) = (self.session.traffic().await, self.secrets());
+        traffic.entries.iter_mut().for_each(|entry| entry.rewrite(&|text| secrets.redact(text)));
+        if let Err(error) = write_atomically(&self.dir.join(TRAFFIC), traffic.to_har().to_string().as_bytes(), true) {
+            self.warn(format!("the run's traffic was not kept: {error}"));
+        }
     }
 
     fn secrets(&self) -> Secrets {
@@ -273,6 +297,6 @@ impl Run {
     }
 
     pub(crate) fn downloads(&self) -> Vec<PathBuf> {
-        self.recorder.with_trace(|trace| trace.steps().flat_map(|step| step.outcome.downloads().cloned()).collect())
+        self.recorder.with_trace(|trace| trace.downloads())
     }
 }

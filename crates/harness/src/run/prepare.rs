@@ -2,25 +2,27 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use autobrowse_browser::{Downloads, Options, Writes};
+use autobrowse_browser::{Downloads, Journal, Options, Writes};
 use autobrowse_core::{
     FORMAT_VERSION,
     event::Event,
     inputs::{self, Inputs, Moment},
-    policy::{DomainPolicy, WriteMode, web_url},
+    policy::{DomainPolicy, WriteMode, is_same_site, web_url},
     run::{RunInfo, Source},
     secret::{Secret, Secrets, mark},
-    skill::SecretParameter,
+    skill::{SecretParameter, Skill},
     task::Task,
+    traffic::Traffic,
     usage::Role,
+    values::Values,
 };
-use autobrowse_replay::Values;
-use autobrowse_workspace::{Recorder, TaskFolder};
+use autobrowse_workspace::{At, Recorder, TaskFolder};
+use futures::FutureExt;
 use url::Url;
 
 use crate::{
     error::{HarnessError, Result},
-    job::{Attempt, Driver},
+    job::{Attempt, Claims, Driver},
     rig::Rig,
 };
 
@@ -34,19 +36,27 @@ pub(crate) struct Prepared {
 }
 
 impl Prepared {
-    pub async fn new(rig: &Rig, folder: &TaskFolder, attempt: &Attempt) -> Result<Self> {
+    /// Of the attempt's skills, only those for the task's own site are left; for a request with no site, all.
+    pub async fn new(rig: &Rig, folder: &TaskFolder, attempt: &mut Attempt) -> Result<Self> {
         let task = &folder.task;
-        let moment = Moment { today: attempt.today, ..rig.moment() };
-        let given = &task.cases[attempt.case - 1].inputs;
+        let given = &task.cases[attempt.case - 1].inputs.overlaid(&attempt.inputs.clone().unwrap_or_default());
         let plain: Inputs = given.iter().filter(|(name, _)| !task.is_secret(name)).collect();
-        let skills_use_playground = attempt
-            .skills
-            .iter()
-            .any(|skill| skill.start().is_some_and(|start| start.starts_with(autobrowse_core::task::PLAYGROUND)));
-        let playground =
-            rig.playground_if(task.uses_playground() || (task.url.is_none() && skills_use_playground)).await?;
-        let values = Values { inputs: moment.expand_all(&plain)?, moment, playground };
-        let start = task.url.as_ref().and_then(|url| web_url(&values.fill_url(url)));
+        let is_needed =
+            task.uses_playground() || (task.url.is_none() && attempt.skills.iter().any(Skill::uses_playground));
+        let playground = rig.playground_if(is_needed).await?;
+        let values = match &attempt.driver {
+            Driver::Replay { against: Some(run), .. } => Values { playground, ..run.values() },
+            _ => {
+                let moment = Moment { today: attempt.today, ..rig.moment() };
+                Values { inputs: moment.expand_all(&plain)?, moment, playground }
+            }
+        };
+        let address = |template: &Option<String>| web_url(&values.fill_url(template.as_ref()?));
+        let start = address(&task.url);
+        let is_offered = |skill: &Skill| {
+            start.as_ref().zip(address(&skill.url)).is_some_and(|(own, other)| is_same_site(own, &other))
+        };
+        attempt.skills.retain(|skill| task.url.is_none() || is_offered(skill));
         let mut secrets = secrets_of(rig, task, given, start.as_ref())?;
         // A skill that may be called brings its own, where the environment has them.
         let parameters = attempt.skills.iter().flat_map(|skill| &skill.inputs);
@@ -88,7 +98,10 @@ impl Prepared {
             model,
             source,
             worked_out: built_in.map(|name| (name.to_owned(), self.values.fill(&inputs::placeholder(name)))).collect(),
-            today: attempt.today,
+            task_digest: folder.task.digest(),
+            playground: self.values.playground.clone(),
+            unique: self.values.moment.unique.clone(),
+            today: self.values.moment.today,
             started_at: chrono::Utc::now(),
         }
     }
@@ -126,6 +139,30 @@ pub(crate) fn require_secrets(rig: &Rig, task: &Task) -> Result<bool> {
     })
 }
 
+/// Each write is noted in the trace, and claimed, before it leaves.
+pub(crate) fn journal(recorder: &Recorder, secrets: &Secrets, claims: Arc<dyn Claims>) -> Journal {
+    let (recorder, secrets) = (recorder.clone(), secrets.clone());
+    Arc::new(move |write| {
+        let (recorder, claims, request) = (recorder.clone(), claims.clone(), secrets.redact(&write.to_string()));
+        let noted = async move {
+            claims.claim().await?;
+            recorder.record(Event::Writing { request }).map_err(|error| error.to_string())
+        };
+        noted.boxed()
+    })
+}
+
+/// The record in the trial's folder. The practice site has another port each time.
+fn played_record(dir: &std::path::Path, run: &RunInfo, values: &Values) -> Result<Traffic> {
+    let path = dir.join(super::PLAYED_RECORD);
+    let har = serde_json::from_slice(&std::fs::read(&path).at(&path)?).ok();
+    let mut traffic = har.as_ref().and_then(Traffic::from_har).ok_or(HarnessError::DamagedRecord(run.run))?;
+    if let Some((then, now)) = run.playground.as_ref().zip(values.playground.as_ref()) {
+        traffic.entries.iter_mut().for_each(|entry| entry.rewrite(&|text| text.replace(then, now)));
+    }
+    Ok(traffic)
+}
+
 pub(super) fn session_options(
     rig: &Rig,
     folder: &TaskFolder,
@@ -133,30 +170,32 @@ pub(super) fn session_options(
     prepared: &Prepared,
     dir: &std::path::Path,
     writes: WriteMode,
-    recorder: &Recorder,
 ) -> Result<Options> {
     let task = &folder.task;
-    let (journal, secrets) = (recorder.clone(), prepared.secrets.clone());
-    let policy = match &attempt.driver {
-        Driver::Replay { skill, .. } => skill.policy(),
-        _ => DomainPolicy::of_run(task.allowed_domains.clone(), task.blocked_domains.clone()),
+    let (policy, against) = match &attempt.driver {
+        Driver::Replay { skill, against } => (skill.policy(), against.as_ref()),
+        _ => (DomainPolicy::of_run(task.allowed_domains.clone(), task.blocked_domains.clone()), None),
     };
+    let of_skills = attempt.skills.iter().flat_map(|skill| skill.harmless.clone());
+    let of_program =
+        if let Driver::Replay { skill, .. } = &attempt.driver { skill.harmless.clone() } else { Vec::new() };
     Ok(Options {
         policy,
         secrets: prepared.secrets.clone(),
-        writes: if writes == WriteMode::Allow { Writes::Allow } else { Writes::Hold },
-        harmless: [task.harmless.clone(), attempt.harmless.clone()].concat(),
-        journal: Some(Arc::new(move |write| {
-            journal
-                .record(Event::Writing { request: secrets.redact(&write.to_string()) })
-                .map_err(std::io::Error::other)
-        })),
+        writes: if matches!(writes, WriteMode::Allow | WriteMode::None) { Writes::Allow } else { Writes::Hold },
+        harmless: [task.harmless.clone(), attempt.harmless.clone(), of_program]
+            .concat()
+            .into_iter()
+            .chain(of_skills)
+            .collect(),
+        reads_only: task.writes == Some(WriteMode::None),
+        playback: against.map(|run| played_record(dir, run, &prepared.values)).transpose()?,
         downloads: Downloads(dir.join("downloads")),
         screenshots: dir.join("screenshots"),
         uploads: prepared.files.iter().cloned().chain([folder.dir.join("files")]).collect(),
         is_guarded: true,
         observes: true,
-        records: !matches!(attempt.driver, Driver::Replay { .. }),
+        records: true,
         ..rig.options_with_profile(task.profile.as_deref(), prepared.secrets.iter().next().is_some())?
     })
 }

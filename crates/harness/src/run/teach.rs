@@ -8,6 +8,7 @@ use autobrowse_core::{
     outcome::Outcome,
     run::{RunResult, Status},
 };
+use autobrowse_draft::Draft;
 use serde::Serialize;
 
 use super::{Conclusion, Run, Start};
@@ -29,6 +30,8 @@ pub struct Taught {
     pub result: RunResult,
     /// What became of a pass.
     pub training: Option<Trained>,
+    /// The program as it was transcribed from the passing runs.
+    pub draft: Option<Draft>,
 }
 
 impl Lesson {
@@ -49,8 +52,8 @@ impl Lesson {
         if self.run.writes == autobrowse_core::policy::WriteMode::Ask {
             briefing += "\n\nThe first submit will be held back and end this run, unless it is begun with --allow-writes or the task has a `writes` line.";
         }
-        if self.run.folder.task.checks.is_empty() && !self.run.has_judge() {
-            briefing += "\n\nThe task has no checks, so give a proof with the answer (--proof TEXT): new text on the page that shows success.";
+        if self.run.folder.task.checks.is_empty() {
+            briefing += "\n\nThe task has no checks. If it changes something, name with the answer the new text that shows success (--proof TEXT).";
         }
         briefing
     }
@@ -65,14 +68,7 @@ impl Lesson {
         self.run.halt.is_some() || self.run.controls.stop.is_cancelled()
     }
 
-    /// Refuses an answer that could not be verified, while the run is still open.
-    pub fn check_ready(&self, proof: Option<&str>) -> Result<()> {
-        let needs_proof =
-            self.run.lacks_evidence() && !self.run.has_judge() && proof.is_none_or(|proof| proof.trim().is_empty());
-        if needs_proof && !self.has_halted() { Err(HarnessError::NeedsProof) } else { Ok(()) }
-    }
-
-    /// Verifies and records the run; a pass is compiled and certified. With no answer, the run is abandoned.
+    /// Verifies and records the run; a pass is drafted and certified. With no answer, the run is abandoned.
     pub async fn end(mut self, answer: Option<&str>, proof: Option<&str>) -> Result<Taught> {
         let answered = answer.map(|text| Conclusion::Answered(last_json(text).unwrap_or_else(|| text.into())));
         let conclusion = self
@@ -83,7 +79,8 @@ impl Lesson {
             .unwrap_or_else(|| Conclusion::stopped(Status::Cancelled, "the teacher left it"));
         let (result, session) = self.run.finish(conclusion, proof).await?;
         session.close().await;
-        let training = if result.passed() { Some(self.trainer.graduate_taught(&result).await?) } else { None };
-        Ok(Taught { result, training })
+        let graduation = if result.passed() { Some(self.trainer.graduate_taught(&result).await?) } else { None };
+        let (training, draft) = graduation.unzip();
+        Ok(Taught { result, training, draft })
     }
 }

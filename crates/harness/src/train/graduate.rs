@@ -1,220 +1,189 @@
-//! Graduation: compiling the passing runs, certifying the result, and writing the skill.
-
-use std::sync::Arc;
+//! Graduation: from the passing runs to a draft, a certified program, and the skill's files.
 
 use autobrowse_core::{
     FORMAT_VERSION,
     certificate::Certificate,
-    event::Trace,
-    journal::{LoopEvent, Purpose, StrategyVersion},
+    journal::{LoopEvent, StrategyVersion},
     run::{RunResult, Source},
-    secret::Secrets,
-    skill::Skill,
-    strategy::{Forbidden, Revision},
     usage::{Cost, Role},
+    verify::TEACHER_ASSERTED,
 };
-use autobrowse_replay::{check_repair, compile};
+use autobrowse_draft::Draft;
 use autobrowse_report::tally;
-use serde::Deserialize;
-use serde_json::Value;
+use autobrowse_workspace::SkillFolder;
 
-use super::{Certification, Trained, Trainer, instructions::Instructions, outer::trouble_in};
-use crate::{
-    error::{HarnessError, Result},
-    models::cue,
-    prompts::{self, as_data},
-    rig::Progress,
-    run::TEACHER_ASSERTED,
-};
+use super::{Trained, Trainer, certify::Certification, instructions::Instructions, passing::Passing, write::Written};
+use crate::error::{HarnessError, Result};
 
-/// A skill that replays, or why there is none.
-enum Compiled {
-    Certified(Box<(Skill, Certification)>),
-    /// The task needs judgement on each run.
-    Refused(String),
-    DoesNotReplay(String),
+/// A certified program, or why there is none.
+type Proposed = std::result::Result<Certification, String>;
+
+fn accepted(certification: Certification) -> Proposed {
+    certification.reason().map_or(Ok(certification), Err)
 }
 
 impl Trainer {
-    pub(super) async fn graduate(&mut self, streak: &[&RunResult], strategy: &StrategyVersion) -> Result<()> {
-        let compiled = self.compile(streak).await?;
-        self.write_skill(streak, strategy, compiled)
-    }
-
-    /// A taught pass graduates only if it replays. Earlier taught passes of other cases are compiled with it.
-    pub(crate) async fn graduate_taught(&mut self, taught: &RunResult) -> Result<Trained> {
-        let all = crate::records::results(&self.rig.workspace, self.name(), &mut Vec::new()).0;
-        let mut runs = vec![taught];
-        for run in all.iter().rev().filter(|run| {
-            run.passed() && run.info.source == Source::Taught && run.info.fingerprint == taught.info.fingerprint
-        }) {
-            runs.extend(runs.iter().all(|chosen| chosen.info.case != run.info.case).then_some(run));
-        }
-        (self.tally.runs, self.tally.passes) = (1, 1);
-        match self.compile(&runs).await? {
-            Compiled::Refused(why) | Compiled::DoesNotReplay(why) => self.conclude(false, &why)?,
-            certified => self.write_skill(&runs, &self.rig.workspace.strategies(self.name()).current()?, certified)?,
-        }
-        Ok(self.tally.clone())
-    }
-
-    async fn compile(&mut self, runs: &[&RunResult]) -> Result<Compiled> {
-        let traces = runs.iter().map(|run| self.trace_of(run)).collect::<Result<Vec<_>>>()?;
-        let callable = |name: &str| self.plan.skills.iter().find(|skill| skill.name == name).cloned().map(Arc::new);
-        let mut draft = match compile(&self.folder.task, &traces, &callable) {
-            Ok(draft) => draft,
-            Err(why) => return Ok(Compiled::Refused(why.to_string())),
-        };
-        draft.harmless.extend(self.harmless.clone());
-        draft.description = self.secrets().redact(&draft.description);
-        self.progress(Progress::Certifying);
-        let has_judge = self.rig.models.is_live(Role::Judge);
-        let vouched = |case: usize| {
-            has_judge
-                .then(|| runs.iter().filter(|run| run.info.case == case).map(|run| run.ending.answer.clone()).collect())
-        };
-        let certification = self.certify(&draft, true, vouched).await?;
-        let Some((failure, failed_trace)) = &certification.failure else {
-            return Ok(Compiled::Certified(Box::new((draft, certification))));
-        };
-        let does_not_replay =
-            Compiled::DoesNotReplay(format!("its replay failed case {}: {}", failure.info.case, failure.ending.reason));
-        let Some(repaired) = self.repair(&draft, runs[0], &traces[0], (failure, failed_trace)).await? else {
-            return Ok(does_not_replay);
-        };
-        let certification = self.certify(&repaired, true, vouched).await?;
-        Ok(if certification.failure.is_none() {
-            Compiled::Certified(Box::new((repaired, certification)))
-        } else {
-            does_not_replay
-        })
-    }
-
-    /// Lets the outer model edit a draft that did not replay.
-    async fn repair(
-        &mut self,
-        draft: &Skill,
-        run: &RunResult,
-        passing: &Trace,
-        (failure, failed): (&RunResult, &Trace),
-    ) -> Result<Option<Skill>> {
-        if !self.rig.models.is_live(Role::Outer) {
-            return Ok(None);
-        }
-        let (json, folder) = (serde_json::to_string_pretty(draft).unwrap_or_default(), self.folder.clone());
-        let text = format!(
-            "# skill.json\n\n{json}\n\n# A run that passed\n\n{}\n\n# The replay that failed\n\n{}\n{}\n{}\n\n# The page at the failure\n\n{}",
-            prompts::record_of(passing),
-            as_data(&failure.ending.reason),
-            trouble_in(failed).unwrap_or_default(),
-            prompts::record_of(failed),
-            as_data(&autobrowse_core::text::without_refs(failed.last_page().unwrap_or_default())),
-        );
-        let forbidden = Forbidden { inputs: &run.info.inputs, secrets: &Secrets::default(), answers: &[] };
-        let accept = |input: &Value| {
-            let revision = Revision::deserialize(input).map_err(|error| error.to_string())?;
-            let edited = revision.apply(&json, &forbidden).map_err(|rejection| rejection.to_string())?;
-            let repaired: Skill =
-                serde_json::from_str(&edited).map_err(|error| format!("the result is no skill.json ({error})"))?;
-            check_repair(draft, &repaired, &folder.task).map_err(|error| error.to_string())?;
-            Ok(repaired)
-        };
-        let repaired = self
-            .consult(
-                Purpose::Repair,
-                run.info.run,
-                (prompts::REPAIR, prompts::repair_tool(), text),
-                cue(Role::Outer, "", run.info.case),
-                accept,
-            )
-            .await?;
-        Ok(repaired.filter(|repaired| repaired != draft))
-    }
-
-    fn write_skill(&mut self, runs: &[&RunResult], strategy: &StrategyVersion, compiled: Compiled) -> Result<()> {
+    /// The task's skill folder, unless another task with a like name has it.
+    pub(super) fn skill_folder(&self) -> Result<SkillFolder> {
         let folder = self.rig.workspace.skill(self.name())?;
-        if let Some(other) = folder.certificate().ok().flatten().filter(|certificate| certificate.skill != self.name())
-        {
-            return Err(HarnessError::SkillTaken { folder: folder.name, owner: other.skill });
+        match folder.certificate().ok().flatten().filter(|certificate| certificate.skill != self.name()) {
+            Some(other) => Err(HarnessError::SkillTaken { folder: folder.name, owner: other.skill }),
+            None => Ok(folder),
         }
-        let (skill, certification, no_replay) = match compiled {
-            Compiled::Certified(certified) => (Some(certified.0), certified.1, None),
-            Compiled::Refused(why) | Compiled::DoesNotReplay(why) => (None, Certification::default(), Some(why)),
+    }
+
+    pub(super) async fn graduate(&mut self, last: &RunResult, strategy: &StrategyVersion) -> Result<()> {
+        let runs = self.passing_runs()?;
+        let proposed = match runs.is_empty() {
+            true => {
+                Err("its runs were made by an earlier version, and kept no record. Train it again with --force".into())
+            }
+            false => {
+                let draft = self.leave_draft(&runs)?;
+                self.finish_draft(&runs, &draft, None).await?
+            }
         };
-        let certificate = self.certificate(runs, skill.as_ref(), &certification, no_replay.clone())?;
-        let shortest = runs.iter().min_by_key(|run| run.turns).copied().unwrap_or(runs[0]);
-        let history = self.rig.workspace.strategies(self.name()).history()?;
-        let instructions = Instructions {
-            task: &self.folder.task,
-            strategy: &strategy.text,
-            history: &history,
-            skill: skill.as_ref(),
-            certificate: Some(&certificate),
-            passing: Some(&self.trace_of(shortest)?),
+        self.settle(last, strategy, &runs, proposed)
+    }
+
+    /// A taught pass graduates only with a program. Earlier passes of other cases are drafted with it.
+    pub(crate) async fn graduate_taught(&mut self, taught: &RunResult) -> Result<(Trained, Draft)> {
+        (self.tally.runs, self.tally.passes) = (1, 1);
+        let runs = self.passing_runs()?;
+        let draft = self.leave_draft(&runs)?;
+        let certification = self.certify(&draft.source, &runs, &[], false).await?;
+        let proposed = match certification.reason() {
+            Some(_) if self.rig.models.is_live(Role::Outer) => {
+                self.finish_draft(&runs, &draft, Some(certification)).await?
+            }
+            _ => accepted(certification),
         };
-        folder.write_compiled(skill.as_ref())?;
-        folder.write_certificate(&certificate)?;
-        folder.write_instructions(&self.secrets().redact(&instructions.render()))?;
-        let last = runs.iter().max_by_key(|run| run.info.run).unwrap_or(&runs[0]);
-        let note = no_replay.as_ref().map_or("replays with no model".into(), |why| format!("SKILL.md alone: {why}"));
-        self.log(LoopEvent::Graduated {
-            after_run: last.info.run,
-            fingerprint: last.info.fingerprint.clone(),
-            strategy_version: strategy.number,
-            no_replay,
-        })?;
-        self.tally.replays = skill.is_some();
+        match proposed {
+            Err(why) => self.conclude(false, &why)?,
+            certified => {
+                self.settle(taught, &self.rig.workspace.strategies(self.name()).current()?, &runs, certified)?
+            }
+        }
+        Ok((self.tally.clone(), draft))
+    }
+
+    /// If the outer model sends nothing usable, the draft is tried as it stands.
+    async fn finish_draft(
+        &mut self,
+        runs: &[Passing],
+        draft: &Draft,
+        tried: Option<Certification>,
+    ) -> Result<Proposed> {
+        let refusal = match self.ask_for_program(runs, &draft.source, tried.as_ref()).await? {
+            Written::NeedsJudgement(why) => return Ok(Err(format!("it needs judgement on each run: {why}"))),
+            Written::Tried(certification) => return Ok(accepted(*certification)),
+            Written::Nothing => tried,
+        };
+        Ok(accepted(match refusal {
+            Some(certification) => certification,
+            None => self.certify(&draft.source, runs, &[], false).await?,
+        }))
+    }
+
+    fn settle(
+        &mut self,
+        last: &RunResult,
+        strategy: &StrategyVersion,
+        runs: &[Passing],
+        proposed: Proposed,
+    ) -> Result<()> {
+        let had_program = self.skill_folder()?.json_path().exists();
+        // A draft never replaces a working skill.
+        if proposed.is_ok() || !had_program {
+            self.write_skill(runs, proposed.as_ref().map_err(String::as_str))?;
+        }
+        let no_replay = proposed.err();
+        let note = match &no_replay {
+            None => "runs with no model".into(),
+            Some(why) if had_program => format!("its earlier program stays: {why}"),
+            Some(why) => format!("SKILL.md alone: {why}"),
+        };
+        self.tally.replays = no_replay.is_none() || had_program;
+        let (after_run, fingerprint) = (last.info.run, last.info.fingerprint.clone());
+        self.log(LoopEvent::Graduated { after_run, fingerprint, strategy_version: strategy.number, no_replay })?;
         self.conclude(true, &note)
     }
 
-    fn certificate(
+    pub(super) fn write_skill(
         &self,
-        runs: &[&RunResult],
-        skill: Option<&Skill>,
-        certification: &Certification,
-        no_replay: Option<String>,
-    ) -> Result<Certificate> {
+        runs: &[Passing],
+        program: std::result::Result<&Certification, &str>,
+    ) -> Result<()> {
+        let (folder, certificate) = (self.skill_folder()?, self.certificate(runs, program));
+        let instructions = Instructions {
+            task: &self.folder.task,
+            strategy: &self.rig.workspace.strategies(self.name()).peek()?.text,
+            skill: program.ok().map(|certification| &certification.skill),
+            source: Some(certificate.source),
+            passing: runs.first().map(|run| &run.trace),
+        };
+        instructions.skill.into_iter().try_for_each(|skill| folder.write_certified(skill))?;
+        folder.write_certificate(&certificate)?;
+        Ok(folder.write_instructions(&self.secrets().redact(&instructions.render()))?)
+    }
+
+    fn certificate(&self, runs: &[Passing], program: std::result::Result<&Certification, &str>) -> Certificate {
         let report = crate::records::report(&self.rig.workspace, &crate::records::Selection::tasks([self.name()]));
-        let all = crate::records::results(&self.rig.workspace, self.name(), &mut Vec::new()).0;
-        let (source, fingerprint) = (runs[0].info.source, &runs[0].info.fingerprint);
-        let alike: Vec<_> = all
-            .iter()
-            .filter(|run| {
-                run.info.fingerprint == *fingerprint
-                    && run.info.source == source
-                    && !run.steered
-                    && (run.passed() || run.failed())
-            })
-            .collect();
+        let all = self.stored_runs();
+        let latest = all.iter().rfind(|run| run.passed() && run.info.source != Source::Replay);
+        let source = latest.map_or(Source::Replay, |run| run.info.source);
+        let is_alike = |run: &&RunResult| {
+            let has_same_origin = latest
+                .is_some_and(|latest| run.info.fingerprint == latest.info.fingerprint && run.info.source == source);
+            has_same_origin && !run.steered && (run.passed() || run.failed())
+        };
+        let alike: Vec<_> = all.iter().filter(is_alike).collect();
         let first_run_cost = all
             .iter()
             .find(|run| run.info.source == source && run.turns > 0)
             .map_or(Cost::default(), |run| run.cost_usd);
+        let certification = program.ok();
+        let mut tried = Vec::new();
+        for trial in certification.iter().flat_map(|certification| &certification.trials) {
+            tried.extend((!tried.contains(&&trial.result.info.inputs)).then_some(&trial.result.info.inputs));
+        }
         let cases = &self.folder.task.cases;
         let never_varies = |(name, value): &(&str, &str)| {
-            !value.contains("{{unique}}") && cases.iter().all(|case| case.inputs.get(name) == Some(value))
+            let is_same_in_trials = tried.windows(2).all(|pair| pair[0].get(name) == pair[1].get(name));
+            is_same_in_trials
+                && !value.contains("{{unique}}")
+                && cases.iter().all(|case| case.inputs.get(name) == Some(value))
         };
-        let pays_back = report.cost_usd.0.zip(first_run_cost.0).filter(|(_, first)| *first > 0.0 && skill.is_some());
-        Ok(Certificate {
+        let pays_back =
+            report.cost_usd.0.zip(first_run_cost.0).filter(|(_, first)| *first > 0.0 && certification.is_some());
+        Certificate {
             version: FORMAT_VERSION,
             skill: self.name().into(),
-            skill_hash: skill.map(Skill::hash),
-            no_replay,
+            skill_hash: certification.map(|certification| certification.skill.hash()),
+            no_replay: program.err().map(String::from),
             issued_at: chrono::Utc::now(),
             source,
-            rehearsed: runs.iter().any(|run| run.writes.iter().any(|write| write.held)),
+            rehearsed: certification
+                .map_or(runs.iter().any(Passing::was_rehearsed), |certification| certification.skill.rehearsed),
             teacher_asserted: runs
                 .iter()
-                .flat_map(|run| &run.ending.evidence)
+                .flat_map(|run| &run.result.ending.evidence)
                 .any(|evidence| evidence.check.starts_with(TEACHER_ASSERTED)),
             agent_runs: tally(alike.iter().filter(|run| run.passed()).count() as u32, alike.len() as u32),
-            replays: tally(certification.passed, certification.replays),
-            replay_duration_sec: skill.map(|_| certification.mean_duration_sec),
+            replays: tally(tried.len() as u32, tried.len() as u32),
+            replay_duration_sec: certification.map(Certification::mean_duration_sec),
             cases: cases.len(),
+            trials: certification.map(Certification::count).unwrap_or_default(),
+            lines_never_run: certification.map(Certification::lines_never_run).unwrap_or_default(),
+            unchecked_answers: certification
+                .into_iter()
+                .flat_map(Certification::unchecked)
+                .map(|unchecked| unchecked.inputs)
+                .collect(),
             inputs_never_varied: cases[0].inputs.iter().filter(never_varies).map(|(name, _)| name.into()).collect(),
             first_run_cost_usd: first_run_cost,
             training_cost_usd: report.cost_usd,
             pays_back_after_uses: pays_back.map(|(training, first)| (training / first).ceil() as u32),
-        })
+        }
     }
 }

@@ -1,28 +1,30 @@
-//! SKILL.md: all that an agent needs to do the task, in one file.
+//! SKILL.md: all that an agent needs to do the task, in one file. It holds the method, and no value of any run.
 
 use autobrowse_core::{
-    certificate::Certificate,
-    command::{Command, quote},
-    event::Trace,
-    inputs::placeholder,
-    journal::{Purpose, StrategyVersion},
-    skill::{Action, Skill, Step, When, folder_name},
+    command::{Command, Property},
+    event::{Step, Trace},
+    inputs::{Inputs, placeholder},
+    policy::{host_of, web_url},
+    run::{Source, Verdict},
+    skill::{Skill, folder_name},
     target::Target,
     task::Task,
-    text::{clip, one_line},
+    text::{clip, mentions, one_line},
+    writes::KnownWrite,
 };
 use serde_json::json;
 
 use crate::{error::Result, prompts, rig::Rig, run::known_secrets};
 
-const REPLAY: &str = "autobrowse run ";
+const RUN: &str = "autobrowse run ";
+const UNKNOWN: &str = "…";
 
 pub(super) struct Instructions<'a> {
     pub task: &'a Task,
     pub strategy: &'a str,
-    pub history: &'a [StrategyVersion],
     pub skill: Option<&'a Skill>,
-    pub certificate: Option<&'a Certificate>,
+    /// Where its training came from; none for a task that has not graduated.
+    pub source: Option<Source>,
     pub passing: Option<&'a Trace>,
 }
 
@@ -46,164 +48,158 @@ fn code(text: &str) -> String {
     }
 }
 
+/// Markdown that is to stand under a heading of the second level.
+fn nested(markdown: &str) -> String {
+    let line = |line: &str| if line.starts_with('#') { format!("##{line}") } else { line.into() };
+    markdown.trim().lines().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// How a value is written, without the value.
+fn form_of(value: &str) -> Option<String> {
+    let is_figures = value.contains(|c: char| c.is_ascii_digit()) && !value.contains(char::is_alphabetic);
+    match chrono::NaiveDate::parse_from_str(value, "%Y-%m-%d") {
+        Ok(_) => Some("a date, as YYYY-MM-DD".into()),
+        Err(_) if value.parse::<f64>().is_ok() => Some("a number".into()),
+        Err(_) => {
+            is_figures.then(|| format!("written like {}", code(&value.replace(|c: char| c.is_ascii_digit(), "N"))))
+        }
+    }
+}
+
 impl Instructions<'_> {
     pub fn render(&self) -> String {
         let Self { task, skill, .. } = self;
-        let examples = &task.cases[0].inputs;
         let name = folder_name(&task.name);
-        let arguments: String = examples
-            .iter()
-            .filter(|(name, _)| !task.is_secret(name))
-            .map(|(name, value)| format!(" --input {}", shell_word(&format!("{name}={value}"))))
-            .collect();
+        let plain = task.input_names().filter(|name| !task.is_secret(name));
+        let arguments: String =
+            plain.map(|name| format!(" --input {}", shell_word(&format!("{name}={}", name.to_uppercase())))).collect();
         let input = |name: &str| {
             let secret = task.secret(name, None).map(|secret| secret.env);
-            let example = examples.get(name).filter(|_| secret.is_none()).map(one_line);
-            json!({ "name": name, "secret": secret, "example": example, "optional": task.is_optional(name) })
+            let form = task.cases[0].inputs.get(name).filter(|_| secret.is_none()).and_then(form_of);
+            json!({ "name": name, "secret": secret, "form": form, "optional": task.is_optional(name) })
         };
         let site = task.url.as_ref().map(|url| {
-            autobrowse_core::policy::web_url(url)
+            web_url(url)
                 .filter(|_| !url.starts_with("{{"))
-                .map_or("the practice site".into(), |url| autobrowse_core::policy::host_of(&url).to_owned())
+                .map_or("the practice site".into(), |url| host_of(&url).to_owned())
         });
-        let mut writes: Vec<_> = self
-            .passing
-            .iter()
-            .flat_map(|trace| trace.steps())
-            .flat_map(|step| &step.outcome.writes)
-            .map(|write| code(&write.to_string()))
-            .collect();
-        writes.dedup();
-        let fixes =
-            self.history.iter().filter(|version| version.purpose == Some(Purpose::Fix) && version.reverted.is_none());
         let description = format!(
             "{} Use when asked to: {}{}.",
             clip(&task.goal, 700),
             clip(&task.title, 150),
             site.iter().map(|site| format!(", on {site}")).collect::<String>()
         );
+        let program = skill.map(|skill| {
+            skill.source.lines().filter(|line| !line.starts_with("/** @type")).collect::<Vec<_>>().join("\n")
+        });
+        let longest_fence =
+            program.iter().flat_map(|program| program.split(|c| c != '`')).map(str::len).max().unwrap_or(0);
+        let task_text =
+            task.own_text.trim().lines().skip_while(|line| line.starts_with('#')).collect::<Vec<_>>().join("\n");
         let values = json!({
             "quoted": { "name": yaml(&name), "description": yaml(&description), "compatibility": yaml("Needs autobrowse, or another tool that drives a browser.") },
-            "training": self.certificate.map_or("draft".into(), |certificate| certificate.source.to_string()),
+            "training": self.source.map_or("draft".into(), |source| source.to_string()),
             "task": shell_word(&task.name),
             "title": task.title,
             "goal": task.goal,
+            "task_text": nested(&without_empty_sections(&task_text)),
             "site": site,
-            "replay": skill.map(|_| format!("{REPLAY}{name}{arguments}")),
-            "by_agent": format!("{REPLAY}{name} --agent{arguments}"),
-            "no_replay": self.certificate.and_then(|certificate| certificate.no_replay.as_deref()).map_or("it is a draft, and has not graduated".into(), one_line),
-            "writes": writes,
+            "url": task.url.as_deref().map(code),
+            "run": format!("{RUN}{name}{arguments}"),
+            "by_agent": format!("{RUN}{name} --agent{arguments}"),
+            "writes": self.writes(),
             "inputs": task.input_names().map(input).collect::<Vec<_>>(),
-            "steps": skill.map_or_else(|| self.recorded_steps(), |skill| skill.steps.iter().map(compiled_step).collect()),
-            "strategy": self.strategy.trim().lines().map(|line| if line.starts_with('#') { format!("##{line}") } else { line.into() }).collect::<Vec<_>>().join("\n"),
-            "lessons": fixes.map(|version| one_line(&version.hypothesis)).collect::<Vec<_>>(),
+            "program": program,
+            "fence": "`".repeat(longest_fence.max(2) + 1),
+            "steps": self.steps(),
+            "strategy": nested(self.strategy),
             "output": task.output.as_ref().map(|output| format!("{output:#}")),
         });
         prompts::render(prompts::SKILL, &values)
     }
 
-    /// What a passing run did, with its inputs as placeholders. Its own choices are marked as examples.
-    fn recorded_steps(&self) -> Vec<String> {
-        let start = self.task.url.iter().map(|url| code(&format!("open {url}")));
-        let inputs = self.passing.and_then(Trace::info).map(|info| info.inputs.clone()).unwrap_or_default();
-        let acts = |step: &autobrowse_core::event::Step| {
-            step.turn > 0
-                && step.outcome.is_ok()
-                && step
-                    .command
-                    .parse::<Command>()
-                    .is_ok_and(|command| !command.only_looks() || matches!(command, Command::Extract(_)))
-        };
-        let steps = self.passing.iter().flat_map(|trace| trace.steps()).filter(acts).map(|step| {
-            let general = inputs
+    fn inputs(&self) -> Inputs {
+        self.passing.and_then(Trace::info).map(|info| info.inputs.clone()).unwrap_or_default()
+    }
+
+    fn writes(&self) -> Vec<String> {
+        let of_run = || {
+            self.passing
                 .iter()
-                .filter(|(_, value)| value.len() > 2)
-                .fold(step.durable(), |text, (name, value)| text.replace(value, &placeholder(name)));
-            let was_chosen = step.outcome.elements.iter().any(|element| element.choice) && !general.contains("{{");
-            code(&general) + if was_chosen { " (that run's choice: decide anew, as the purpose says)" } else { "" }
-        });
-        let finish = format!(
-            "Check that the page shows success, and answer as under Output. The task in full: {}",
-            one_line(&self.task.own_text.replace('#', ""))
-        );
-        start.chain(steps).chain([finish]).collect()
+                .flat_map(|trace| trace.ledger().0)
+                .map(|write| KnownWrite::of(&write, &self.inputs()))
+                .collect()
+        };
+        let known: Vec<_> = self.skill.and_then(|skill| skill.writes.clone()).unwrap_or_else(of_run);
+        let mut writes: Vec<_> = known.iter().map(|write| code(&write.request.to_string())).collect();
+        writes.dedup();
+        writes
+    }
+
+    /// What a passing run did, with placeholders for its inputs, and gaps for what it worked out.
+    fn steps(&self) -> Vec<String> {
+        let start = self.task.url.iter().map(|url| code(&format!("open {url}")));
+        let done =
+            self.passing.iter().flat_map(|trace| trace.steps()).filter(|step| step.turn > 0 && step.outcome.is_ok());
+        let finish = "Check that the page shows success, and answer as under Output.".into();
+        start.chain(done.filter_map(|step| self.general(step)).map(|command| code(&command))).chain([finish]).collect()
+    }
+
+    fn general(&self, step: Step) -> Option<String> {
+        let (inputs, mut command) = (self.inputs(), step.outcome.durable(&step.parsed()?));
+        let with_placeholders = |text: &str| {
+            let telling = inputs.iter().filter(|(_, value)| value.len() > 2 || *value == text);
+            telling.fold(text.to_owned(), |text, (name, value)| text.replace(value, &placeholder(name)))
+        };
+        let is_explained = |text: &str| with_placeholders(text) != text || mentions(&self.task.own_text, text);
+        for (target, element) in command.targets_mut().into_iter().zip(&step.outcome.elements) {
+            if element.choice && target.row.as_deref().or(target.called()).is_some_and(|name| !is_explained(name)) {
+                *target = Target {
+                    row: target.row.as_ref().map(|_| UNKNOWN.into()),
+                    ..Target::role(&element.role, if target.row.is_some() { &element.name } else { UNKNOWN })
+                };
+            }
+        }
+        let texts = match &mut command {
+            Command::Fill { text, .. } | Command::Type(text) => std::slice::from_mut(text),
+            Command::Select { options, .. } => options,
+            Command::Open(address) if address.contains(|c: char| c.is_ascii_digit()) && !is_explained(address) => {
+                return None;
+            }
+            Command::Get { property: Property::Text, target: Some(target) } if target.css.is_some() => &mut [],
+            Command::Extract(_) | Command::Compute(_) => &mut [],
+            other if other.only_looks() => return None,
+            _ => &mut [],
+        };
+        texts
+            .iter_mut()
+            .for_each(|text| *text = if is_explained(text) { with_placeholders(text) } else { UNKNOWN.into() });
+        Some(with_placeholders(&command.to_string()))
     }
 }
 
-fn compiled_step(step: &Step) -> String {
-    let target = step.target.as_ref().map(|aim| {
-        let named = if matches!(aim.role.as_str(), "text" | "cell") {
-            Target::Text(aim.name.clone())
-        } else {
-            Target::role(&aim.role, &aim.name)
-        };
-        aim.row.as_ref().map_or(named.clone(), |cell| Target::InRow { cell: cell.clone(), target: Box::new(named) })
-    });
-    let target = target.map(|target| target.to_string()).unwrap_or_default();
-    let action = match &step.action {
-        Action::Click => code(&format!("click {target}")),
-        Action::Check { checked } => code(&format!("{} {target}", if *checked { "check" } else { "uncheck" })),
-        Action::Fill { text, enter } => {
-            code(&format!("fill {target} {}{}", quote(text), if *enter { " --press-enter" } else { "" }))
-        }
-        Action::FillSecret { name, .. } => {
-            format!("{} (a secret: never print it)", code(&format!("fill {target} {{{{{name}}}}}")))
-        }
-        Action::Select { options } => code(&format!("select {target} {}", options.join(" "))),
-        Action::Extract(listing) => {
-            let fields: String = listing.fields.iter().map(|(name, rule)| format!(" {name}={}", quote(rule))).collect();
-            code(&format!(
-                "extract {}{fields}{}",
-                listing.rows,
-                listing.next.iter().map(|next| format!(" --next {next}")).collect::<String>()
-            ))
-        }
-        Action::Read { into, place } => format!(
-            "Read `{into}` from {}",
-            code(
-                &place
-                    .pattern
-                    .as_ref()
-                    .or(place.element.as_ref())
-                    .map(|place| place.replace("{{?}}", "VALUE").replace("{{*}}", "…"))
-                    .unwrap_or_default()
-            )
-        ),
-        Action::Finish { output } => format!("Stop, and answer with the outcome {}", code(&json!(output).to_string())),
-        _ => code(&step.to_string()),
+/// The task's text has lost its inputs and its example, but not their headings.
+fn without_empty_sections(markdown: &str) -> String {
+    let lines: Vec<_> = markdown.lines().collect();
+    let is_empty = |at: usize| {
+        lines[at].starts_with('#')
+            && lines[at + 1..].iter().find(|line| !line.trim().is_empty()).is_none_or(|next| next.starts_with('#'))
     };
-    let when = match &step.when {
-        None => String::new(),
-        Some(When::TargetShown) => ", if it is there".into(),
-        Some(When::Text(text)) => format!(", if the page shows {}", code(text)),
-        Some(When::Given(name)) => format!(", if `{name}` is given"),
-        Some(When::Input { name, is, .. }) => format!(", if `{name}` is {}", is.join(" or ")),
-    };
-    format!("{action}{when}{}", if step.writes.is_empty() { "" } else { " (writes)" })
+    (0..lines.len()).filter(|at| !is_empty(*at)).map(|at| lines[at]).collect::<Vec<_>>().join("\n")
 }
 
 /// SKILL.md for a task that has not graduated.
 pub fn draft_instructions(rig: &Rig, task: &str) -> Result<String> {
     let (folder, strategies) = (rig.workspace.task(task)?, rig.workspace.strategies(task));
-    let passing = rig
-        .workspace
-        .runs(task)
-        .into_iter()
-        .rev()
-        .filter_map(|run| run.trace().ok())
-        .find(|trace| trace.ending().is_some_and(|ending| ending.verdict == autobrowse_core::run::Verdict::Pass));
-    let instructions = Instructions {
-        task: &folder.task,
-        strategy: &strategies.peek()?.text,
-        history: &strategies.history()?,
-        skill: None,
-        certificate: None,
-        passing: passing.as_ref(),
-    };
+    let mut traces = rig.workspace.runs(task).into_iter().rev().filter_map(|run| run.trace().ok());
+    let passing = traces.find(|trace| trace.ending().is_some_and(|ending| ending.verdict == Verdict::Pass));
+    let strategy = &strategies.peek()?.text;
+    let instructions =
+        Instructions { task: &folder.task, strategy, skill: None, source: None, passing: passing.as_ref() };
     Ok(known_secrets(rig, &folder.task).redact(&instructions.render()))
 }
 
-/// The instructions with their commands made to work from any folder: `place` is the skill's file or its workspace.
+/// The instructions with their commands made to work from any folder, by the skill's `json` file or its workspace.
 pub fn instructions_for_export(
     markdown: &str,
     name: &str,
@@ -213,7 +209,9 @@ pub fn instructions_for_export(
     let elsewhere = format!("autobrowse --workspace {} ", shell_word(&workspace.display().to_string()));
     let command = json.map_or_else(
         || format!("{elsewhere}run {name}"),
-        |json| format!("{REPLAY}{}", shell_word(&json.display().to_string())),
+        |json| format!("{RUN}{}", shell_word(&json.display().to_string())),
     );
-    markdown.replace(&format!("{REPLAY}{name}"), &command).replace("autobrowse iterate", &format!("{elsewhere}iterate"))
+    let in_workspace =
+        |text: String, verb: &str| text.replace(&format!("autobrowse {verb}"), &format!("{elsewhere}{verb}"));
+    ["iterate", "certify"].into_iter().fold(markdown.replace(&format!("{RUN}{name}"), &command), in_workspace)
 }

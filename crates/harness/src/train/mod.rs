@@ -4,10 +4,15 @@
 //! `iterate` continues exactly where the first one stopped, however it stopped.
 
 mod certify;
+mod check_drift;
 mod graduate;
 mod instructions;
 mod outer;
+mod passing;
+mod source;
 mod standing;
+mod trials;
+mod write;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -20,7 +25,7 @@ use autobrowse_core::{
     usage::{Cost, Role},
 };
 use autobrowse_workspace::{Lock, TaskFolder};
-pub(crate) use certify::Certification;
+pub use certify::Certified;
 use futures::StreamExt;
 pub use instructions::{draft_instructions, instructions_for_export};
 use serde::Serialize;
@@ -28,7 +33,7 @@ use standing::Standing;
 
 use crate::{
     error::{Fault, HarnessError, Result},
-    job::{Attempt, Attempted, Done, Driver, Executor, Job},
+    job::{Attempt, Attempted, Done, Driver, Executor, Job, Judging},
     rig::{Progress, Rig},
     run::require_secrets,
 };
@@ -56,7 +61,7 @@ impl Plan {
 
     /// The defaults, with the workspace's skills as they stand now.
     pub fn new(rig: &Rig) -> Self {
-        let skills = rig.workspace.skills().iter().filter_map(|folder| folder.compiled().ok()?).collect();
+        let skills = rig.workspace.skills().iter().filter_map(|folder| folder.certified().ok()?).collect();
         Self {
             passes: Self::PASSES,
             iterations: None,
@@ -78,9 +83,9 @@ pub struct Trained {
     pub passes: usize,
     pub cost_usd: Cost,
     pub recorded: bool,
-    /// Whether the skill has a skill.json.
+    /// Whether the skill has a certified program.
     pub replays: bool,
-    /// Why it stopped, or why its skill has no replay.
+    /// Why it stopped, or why its skill has no program.
     pub note: String,
     #[serde(skip)]
     pub fault: Option<Fault>,
@@ -145,7 +150,8 @@ impl Trainer {
     }
 
     fn fingerprint(&self, strategy: &str) -> String {
-        let models = [Role::Inner, Role::Judge].map(|role| self.rig.models.of(role).to_string());
+        let inner = self.rig.models.of(Role::Inner);
+        let models = [&inner, self.rig.models.judge.as_ref().unwrap_or(&inner)].map(ToString::to_string);
         digest([self.folder.digest.as_str(), strategy, &models[0], &models[1]])
     }
 
@@ -158,6 +164,8 @@ impl Trainer {
         Attempt {
             run,
             case,
+            inputs: None,
+            judging: Judging::Unless(Vec::new()),
             fingerprint: self.fingerprint(strategy),
             models: self.rig.models.clone(),
             writes: self.writes,
@@ -256,8 +264,9 @@ impl Trainer {
         self.hold()?;
         let needed = self.plan.passes.max(self.folder.task.cases.len());
         let cap = self.plan.iterations.unwrap_or(needed + SPARE_RUNS);
-        let mut runs = crate::records::results(&self.rig.workspace, self.name(), &mut Vec::new()).0;
+        let mut runs = self.stored_runs();
         let mut errors_in_a_row = 0;
+        self.skill_folder()?;
         loop {
             let strategy = self.rig.workspace.strategies(self.name()).current()?;
             let events = self.rig.workspace.loop_events(self.name())?;
@@ -273,10 +282,11 @@ impl Trainer {
             } else if standing.wants_trim && self.tally.runs > 0 && runs_left >= needed {
                 self.revise(Purpose::Trim, standing.streak[0], &strategy, false).await?;
             } else if standing.streak.len() >= needed && standing.covers_all_cases {
-                return self.graduate(&standing.streak, &strategy).await;
+                return self.graduate(standing.streak[standing.streak.len() - 1], &strategy).await;
             } else if runs_left == 0 {
                 return self.conclude(false, &format!("no streak of {needed} within {}", count(cap, "run")));
             } else {
+                self.warn_of_repeat(standing.next_case, &runs);
                 let Attempted { result, writes, harmless } =
                     self.run(standing.next_case, Some(&strategy), (standing.streak.len(), needed)).await?;
                 (self.writes, self.harmless) = (writes, harmless);
@@ -285,8 +295,25 @@ impl Trainer {
                 self.tally.cost_usd = self.tally.cost_usd + result.cost_usd;
                 errors_in_a_row = if result.ending.verdict == Verdict::Error { errors_in_a_row + 1 } else { 0 };
                 stop_after(&result, errors_in_a_row, &self.rig)?;
+                if result.passed() {
+                    self.leave_draft(&self.passing_runs()?)?;
+                }
                 runs.push(result);
             }
+        }
+    }
+
+    /// Says so before a case runs again whose write no `setup` undoes.
+    fn warn_of_repeat(&self, case: usize, runs: &[RunResult]) {
+        let earlier = runs.iter().filter(|run| self.is_run_of(run, &self.folder.task.cases[case - 1]));
+        let sent = earlier
+            .flat_map(|run| &run.writes)
+            .rfind(|write| write.has_left())
+            .filter(|_| self.folder.task.setup.is_none());
+        if let Some(write) = sent {
+            self.progress(Progress::Warning(format!(
+                "case {case} has sent {write} before, and runs again. To avoid that, give the task more cases or a `setup`, or lower --passes"
+            )));
         }
     }
 

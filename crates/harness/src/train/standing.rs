@@ -42,11 +42,19 @@ impl<'a> Standing<'a> {
         let last = counted.last().copied();
         let is_covered = |case: usize| streak.iter().any(|run| run.info.case == case);
         let following = || (0..cases).map(|step| (last.map_or(0, |run| run.info.case) + step) % cases + 1);
+        let of_case = |case: usize| runs.iter().filter(move |run| run.info.case == case);
+        let has_written = |case: usize| of_case(case).flat_map(|run| &run.writes).any(|write| write.has_left());
+        let fresh = following().find(|case| of_case(*case).next().is_none());
         Self {
             covers_all_cases: (1..=cases).all(is_covered),
             next_case: match last {
-                Some(run) if run.failed() && run.info.case <= cases => run.info.case,
-                _ => following().find(|case| !is_covered(*case)).or(following().next()).unwrap_or(1),
+                // A case whose write has been sent may find its work done, or do it twice.
+                Some(run)
+                    if run.failed() && run.info.case <= cases && !(has_written(run.info.case) && fresh.is_some()) =>
+                {
+                    run.info.case
+                }
+                _ => fresh.or(following().find(|case| !is_covered(*case))).or(following().next()).unwrap_or(1),
             },
             unstudied_failure: last.filter(|run| {
                 run.failed() && is_current(run) && revisions.clone().all(|(after_run, _)| after_run != run.info.run)

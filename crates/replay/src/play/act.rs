@@ -43,20 +43,29 @@ impl Player<'_> {
 
     pub(super) async fn open(&mut self, address: Option<&str>, allowed: &[u16]) -> Flow<Value> {
         let url = match address {
-            Some(address) if address.starts_with(['/', '?', '#', '.']) => self.setup.base.as_ref().and_then(|base| base.join(address).ok()),
+            Some(address) if address.starts_with(['/', '?', '#', '.']) => {
+                self.setup.base.as_ref().and_then(|base| base.join(address).ok())
+            }
             Some(address) => web_url(address),
             None => self.setup.base.clone(),
         };
-        let url = url.ok_or_else(|| CallError::Failed("that is no http or https address, or the task has no URL".into()))?;
+        let url =
+            url.ok_or_else(|| CallError::Failed("that is no http or https address, or the task has no URL".into()))?;
         self.call.call = format!("open {}", RequestPattern::general("", url.path(), &self.setup.values.inputs).path);
         self.opened = Some(url.to_string());
         self.begin_action();
         let status = match self.execute(&Command::Open(url.into())).await {
             Err(CommandError::Http { status, .. }) if allowed.contains(&status) => status,
-            Err(error @ CommandError::Http { .. }) => return Err(CallError::Failed(self.with_what_the_page_says(error.to_string()).await)),
+            Err(error @ CommandError::Http { .. }) => {
+                return Err(CallError::Failed(self.with_what_the_page_says(error.to_string()).await));
+            }
             opened => {
                 opened.map_err(call_error)?;
-                let page = self.session.requests_since(self.request_mark).into_iter().rfind(|request| request.is_document && request.url == self.session.url());
+                let page = self
+                    .session
+                    .requests_since(self.request_mark)
+                    .into_iter()
+                    .rfind(|request| request.is_document && request.url == self.session.url());
                 page.and_then(|page| page.status).unwrap_or(200)
             }
         };
@@ -71,7 +80,9 @@ impl Player<'_> {
                 return Err(CallError::Fatal(format!("the dialog asks something else: \"{text}\"")));
             }
             (Action::Dialog { .. }, _) | (_, None) => {}
-            (_, Some(text)) => return Err(CallError::Fatal(format!("a dialog that the program does not answer asks: \"{text}\""))),
+            (_, Some(text)) => {
+                return Err(CallError::Fatal(format!("a dialog that the program does not answer asks: \"{text}\"")));
+            }
         }
         self.note_writes().await;
         let writes_before = self.ledger().await.0.len();
@@ -95,7 +106,8 @@ impl Player<'_> {
 
     /// Finds the target and sends the input. `None` if the action is optional, and its target is not there.
     async fn send(&mut self, action: &Action, then: Option<&Condition>, is_optional: bool) -> Flow<Option<Outcome>> {
-        let is_known_to_stay = self.known().next().is_some() && self.known().all(|known| known.opens_tab == Some(false));
+        let is_known_to_stay =
+            self.known().next().is_some() && self.known().all(|known| known.opens_tab == Some(false));
         self.session.set_ignoring_popups(is_known_to_stay);
         let mut attempts_left = 3;
         // Each attempt but the last ended before any input was sent.
@@ -122,7 +134,9 @@ impl Player<'_> {
             };
             let may_retry = match (&error, &target) {
                 _ if attempts_left == 0 || self.session.request_mark() > self.request_mark => false,
-                (CommandError::Obstacle { obstacle: Obstacle::Covered(_), .. }, Some(target)) => self.dismiss_what_covers(target).await,
+                (CommandError::Obstacle { obstacle: Obstacle::Covered(_), .. }, Some(target)) => {
+                    self.dismiss_what_covers(target).await
+                }
                 (CommandError::Obstacle { obstacle: Obstacle::Stale(_) | Obstacle::Recycled(_), .. }, _) => true,
                 _ => false,
             };
@@ -181,8 +195,12 @@ impl Player<'_> {
     }
 
     async fn await_effects(&mut self, action: &Action, writes_before: usize) -> Flow {
-        let submits = !matches!(action, Action::Fill { enter: false, .. } | Action::Select { .. } | Action::Check { .. } | Action::Type { .. });
-        let must_write = submits && self.known().next().is_some() && self.known().all(|known| known.writing == Writing::Always);
+        let submits = !matches!(
+            action,
+            Action::Fill { enter: false, .. } | Action::Select { .. } | Action::Check { .. } | Action::Type { .. }
+        );
+        let must_write =
+            submits && self.known().next().is_some() && self.known().all(|known| known.writing == Writing::Always);
         let mut waiting = patience();
         while must_write && self.ledger().await.0.len() == writes_before {
             if !waiting.lasts(self.session).await {
@@ -192,7 +210,8 @@ impl Player<'_> {
         }
         self.await_replies().await?;
         self.await_requests().await?;
-        if let Some(notice) = self.notices.iter().find(|notice| matches!(notice, Notice::HttpError { page: true, .. })) {
+        if let Some(notice) = self.notices.iter().find(|notice| matches!(notice, Notice::HttpError { page: true, .. }))
+        {
             return Err(CallError::Failed(self.with_what_the_page_says(notice.to_string()).await));
         }
         self.await_then().await
@@ -212,7 +231,8 @@ impl Player<'_> {
     /// The data requests to the page's own site since the last action began.
     fn data_requests(&self) -> Vec<(Url, Exchange)> {
         let Ok(page) = Url::parse(&self.session.url()) else { return Vec::new() };
-        let requests = self.session.requests_since(self.request_mark).into_iter().filter(|request| !request.is_document);
+        let requests =
+            self.session.requests_since(self.request_mark).into_iter().filter(|request| !request.is_document);
         let parsed = requests.filter_map(|request| Some((Url::parse(&request.url).ok()?, request)));
         parsed.filter(|(url, _)| site_of(url) == site_of(&page) && !is_analytics(url)).collect()
     }
@@ -220,17 +240,27 @@ impl Player<'_> {
     /// Waits for the requests that the call caused in certification, however slow or late they are now.
     async fn await_requests(&mut self) -> Flow {
         let is_in_all = |pattern: &&RequestPattern| self.known().all(|known| known.requests.contains(pattern));
-        let expected: Vec<_> = self.known().take(1).flat_map(|known| &known.requests).filter(is_in_all).cloned().collect();
+        let expected: Vec<_> =
+            self.known().take(1).flat_map(|known| &known.requests).filter(is_in_all).cloned().collect();
         let mut waiting = Patience::new(REQUEST_LIMITS.1, REQUEST_LIMITS.1);
         for pattern in expected {
             let mut has_waited = false;
             loop {
-                let like: Vec<_> = self.data_requests().into_iter().filter(|(url, request)| pattern.matches(&request.method, url)).collect();
-                if like.iter().all(|(_, request)| request.has_ended) && (!like.is_empty() || waiting.elapsed() > REQUEST_LIMITS.0) {
+                let like: Vec<_> = self
+                    .data_requests()
+                    .into_iter()
+                    .filter(|(url, request)| pattern.matches(&request.method, url))
+                    .collect();
+                if like.iter().all(|(_, request)| request.has_ended)
+                    && (!like.is_empty() || waiting.elapsed() > REQUEST_LIMITS.0)
+                {
                     break;
                 }
                 if !waiting.lasts(self.session).await {
-                    return Err(CallError::Failed(format!("{pattern} got no reply within {} s", REQUEST_LIMITS.1.as_secs())));
+                    return Err(CallError::Failed(format!(
+                        "{pattern} got no reply within {} s",
+                        REQUEST_LIMITS.1.as_secs()
+                    )));
                 }
                 has_waited = true;
             }
@@ -239,7 +269,10 @@ impl Player<'_> {
             }
         }
         let inputs = &self.setup.values.inputs;
-        let answered = self.data_requests().into_iter().filter(|(_, request)| request.has_ended && request.status.is_some_and(|status| status < 400));
+        let answered = self
+            .data_requests()
+            .into_iter()
+            .filter(|(_, request)| request.has_ended && request.status.is_some_and(|status| status < 400));
         for (url, request) in answered {
             let pattern = RequestPattern::general(&request.method, url.path(), inputs);
             self.call.requests.extend((!self.call.requests.contains(&pattern)).then_some(pattern));
@@ -249,7 +282,9 @@ impl Player<'_> {
 
     /// What the page shows after a failed request is not the site's data, and its lack of rows proves nothing.
     pub(super) fn require_no_failed_request(&self) -> Flow {
-        let is_expected = |url: &Url, method: &str| self.skill.calls.iter().flat_map(|known| &known.requests).any(|pattern| pattern.matches(method, url));
+        let is_expected = |url: &Url, method: &str| {
+            self.skill.calls.iter().flat_map(|known| &known.requests).any(|pattern| pattern.matches(method, url))
+        };
         let requests = self.data_requests();
         let failure = |(at, (url, request)): (usize, &(Url, Exchange))| {
             let cause = match request.status {
@@ -258,7 +293,9 @@ impl Player<'_> {
                 _ => request.failure.clone()?,
             };
             let was_repeated = requests[at + 1..].iter().any(|(_, later)| later.url == request.url);
-            (!was_repeated).then(|| format!("{} {} failed with {cause}, so the page may lack its data", request.method, url.path()))
+            (!was_repeated).then(|| {
+                format!("{} {} failed with {cause}, so the page may lack its data", request.method, url.path())
+            })
         };
         requests.iter().enumerate().find_map(failure).map_or(Ok(()), |failure| Err(CallError::Failed(failure)))
     }

@@ -15,7 +15,9 @@ impl Player<'_> {
     pub(super) fn matches(&self, words: &Words, text: &str) -> Flow<usize> {
         match words {
             Words::Plain(words) => Ok(whole_matches(&fold(&text.replace(" | ", " ")), &fold(words)).count()),
-            Words::Pattern { pattern, flags } => count_matches(pattern, flags, text).map_err(|failure| CallError::Fatal(failure.message)),
+            Words::Pattern { pattern, flags } => {
+                count_matches(pattern, flags, text).map_err(|failure| CallError::Fatal(failure.message))
+            }
         }
     }
 
@@ -36,7 +38,10 @@ impl Player<'_> {
         }
         let address = self.session.secrets().redact(&self.session.url());
         let is_there = match url {
-            Some(Words::Plain(part)) => address.contains(part) || percent_encoding::percent_decode_str(&address).decode_utf8_lossy().contains(part),
+            Some(Words::Plain(part)) => {
+                address.contains(part)
+                    || percent_encoding::percent_decode_str(&address).decode_utf8_lossy().contains(part)
+            }
             Some(pattern) => self.matches(pattern, &address)? > 0,
             None => true,
         };

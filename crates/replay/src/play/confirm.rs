@@ -44,7 +44,9 @@ pub async fn check_holds(
     answer: &Value,
 ) -> Option<Result<bool, CommandError>> {
     Some(match check {
-        Check::Url(part) => Ok([values.fill(part), values.fill_url(part)].iter().any(|part| session.url().contains(part))),
+        Check::Url(part) => {
+            Ok([values.fill(part), values.fill_url(part)].iter().any(|part| session.url().contains(part)))
+        }
         Check::Text(text) => session.shows_text(&values.fill(text)).await,
         Check::Js(source) => session.evaluate(&script(source, &values.inputs, answer)).await.map(|value| value == true),
         Check::Command(_) => return None,
@@ -60,8 +62,10 @@ fn script(source: &str, inputs: &Inputs, answer: &Value) -> String {
 impl Player<'_> {
     /// Counts the signs of success before an action. Where no write is at stake, that is not worth its time.
     pub(super) async fn note_state_before(&mut self, then: Option<&Condition>) -> Flow {
-        let is_harmless = !self.skill.may_write() || (self.known().next().is_some() && self.known().all(|known| known.writing == Writing::Never));
-        let leads_to_write = !is_harmless || self.skill.calls.iter().any(|known| known.call == "dialog" && known.writing != Writing::Never);
+        let is_harmless = !self.skill.may_write()
+            || (self.known().next().is_some() && self.known().all(|known| known.writing == Writing::Never));
+        let leads_to_write = !is_harmless
+            || self.skill.calls.iter().any(|known| known.call == "dialog" && known.writing != Writing::Never);
         let is_needed = leads_to_write || self.evidence.writes > self.evidence.confirmed;
         self.evidence.awaited = match then {
             Some(then) if is_needed => Some((then.clone(), Some(self.signs_of(then).await?))),
@@ -87,7 +91,11 @@ impl Player<'_> {
                 return Ok(());
             }
             if !waiting.lasts(self.session).await {
-                let problem = if signs > 0 { format!("{then}, but that was so before the write too") } else { self.unmet(&then.to_string()).await };
+                let problem = if signs > 0 {
+                    format!("{then}, but that was so before the write too")
+                } else {
+                    self.unmet(&then.to_string()).await
+                };
                 return Err(if has_written { CallError::Fatal(problem) } else { CallError::Failed(problem) });
             }
             self.session.look_closer().await;
@@ -139,15 +147,20 @@ impl Player<'_> {
         let last = self.ledger().await.0.last().map(ToString::to_string).unwrap_or_default();
         if self.skill.checks.is_empty() {
             return Err(CallError::Fatal(if self.skill.rehearsed {
-                "the write was sent, but training only rehearsed it, and the task has no page check to confirm it".into()
+                "the write was sent, but training only rehearsed it, and the task has no page check to confirm it"
+                    .into()
             } else {
                 format!("nothing confirms {last}. Give the action that sends it a `then`, or the task a check")
             }));
         }
         let mut waiting = patience();
-        while self.evidence.checks_before_write > 0 && self.signs_of_checks().await? <= self.evidence.checks_before_write {
+        while self.evidence.checks_before_write > 0
+            && self.signs_of_checks().await? <= self.evidence.checks_before_write
+        {
             if !waiting.lasts(self.session).await {
-                let problem = format!("nothing confirms {last}: the task's checks held before the write too, and no `then` came true after it");
+                let problem = format!(
+                    "nothing confirms {last}: the task's checks held before the write too, and no `then` came true after it"
+                );
                 return Err(CallError::Fatal(self.with_what_the_page_says(problem).await));
             }
         }

@@ -30,16 +30,22 @@ impl Player<'_> {
 
     fn memory_of(&self, target: &Target) -> Memory {
         let known = self.known().filter(|_| !self.is_named_by_data(target));
-        let in_its_scope = |found: Target| Target { row: target.row.clone(), within: target.within.clone(), nth: target.nth, ..found };
+        let in_its_scope =
+            |found: Target| Target { row: target.row.clone(), within: target.within.clone(), nth: target.nth, ..found };
         Memory {
             elements: known.clone().filter_map(|known| known.element.clone()).collect(),
-            healed: known.flat_map(|known| &known.healed).filter_map(|text| text.parse().ok()).map(in_its_scope).collect(),
+            healed: known
+                .flat_map(|known| &known.healed)
+                .filter_map(|text| text.parse().ok())
+                .map(in_its_scope)
+                .collect(),
             writes: self.known().any(|known| known.writing != Writing::Never),
         }
     }
 
     async fn survey(&mut self, queries: &[Target], known: Option<&KnownElement>) -> Flow<Vec<Candidate>> {
-        let locators: Vec<Target> = known.iter().flat_map(|known| &known.locators).filter_map(|text| text.parse().ok()).collect();
+        let locators: Vec<Target> =
+            known.iter().flat_map(|known| &known.locators).filter_map(|text| text.parse().ok()).collect();
         match self.session.survey(queries, &locators).await {
             Err(autobrowse_browser::CommandError::Loading(_)) => Ok(Vec::new()),
             found => found.map_err(|error| call_error(error.about(&queries[0]))),
@@ -61,7 +67,10 @@ impl Player<'_> {
             };
             self.session.look_closer().await;
             let is_at_rest = !self.session.is_busy();
-            if (is_optional || waiting.elapsed() > GRACE) && is_at_rest && let Some(element) = self.healed(target, &memory).await? {
+            if (is_optional || waiting.elapsed() > GRACE)
+                && is_at_rest
+                && let Some(element) = self.healed(target, &memory).await?
+            {
                 return Ok(Some(self.accept_repair(target, &element)));
             }
             if is_optional && is_at_rest {
@@ -95,7 +104,8 @@ impl Player<'_> {
     async fn successors(&mut self, target: &Target, known: &KnownElement) -> Flow<Vec<Candidate>> {
         let scope = Target { row: target.row.clone(), within: target.within.clone(), ..Target::default() };
         let by_role = heal::kin(&known.role).into_iter().map(|role| Target { role: Some(role), ..scope.clone() });
-        let by_locator = known.locators.iter().filter_map(|text| text.parse::<Target>().ok()).filter(|_| target.row.is_none());
+        let by_locator =
+            known.locators.iter().filter_map(|text| text.parse::<Target>().ok()).filter(|_| target.row.is_none());
         self.survey(&by_role.chain(by_locator).collect::<Vec<_>>(), Some(known)).await
     }
 
@@ -104,14 +114,17 @@ impl Player<'_> {
         for known in memory.elements.iter().filter(|_| target.nth.is_none()) {
             let candidates = self.successors(target, known).await?;
             let winner = heal::healed(known, &candidates, memory.writes, target.row.is_some());
-            found.extend(winner.filter(|winner| found.iter().all(|other| other.reference != winner.reference)).cloned());
+            found
+                .extend(winner.filter(|winner| found.iter().all(|other| other.reference != winner.reference)).cloned());
         }
         Ok(found.pop().filter(|_| found.is_empty()))
     }
 
     /// The model chooses only among the elements that no evidence rules out, and never for a call that writes.
     async fn ask_model(&mut self, target: &Target, memory: &Memory) -> Flow<Option<Element>> {
-        let Some(known) = memory.elements.first().filter(|_| self.host.can_choose() && !memory.writes) else { return Ok(None) };
+        let Some(known) = memory.elements.first().filter(|_| self.host.can_choose() && !memory.writes) else {
+            return Ok(None);
+        };
         let candidates = self.successors(target, known).await?;
         let plausible = heal::plausible(known, &candidates, false, target.row.is_some());
         let mut elements: Vec<_> = plausible.into_iter().map(|candidate| candidate.element.clone()).collect();
@@ -134,7 +147,12 @@ impl Player<'_> {
             // Whoever writes the program needs to see what is there. In use, that would be other records' data.
             (None, Some(role)) if self.host.is_certifying() => {
                 let of_role = self.survey(&[Target { role: Some(role.clone()), ..Target::default() }], None).await;
-                let names: Vec<_> = of_role.unwrap_or_default().iter().take(40).map(|other| format!("{:?}", clip(&other.element.name, 60))).collect();
+                let names: Vec<_> = of_role
+                    .unwrap_or_default()
+                    .iter()
+                    .take(40)
+                    .map(|other| format!("{:?}", clip(&other.element.name, 60)))
+                    .collect();
                 format!("it is not on the page. Of that role there are: {}", names.join(", "))
             }
             (None, _) => "it is not on the page".into(),
@@ -144,7 +162,8 @@ impl Player<'_> {
 
     /// What is kept of the element that an action used: nothing that comes from the inputs.
     pub(super) fn known_element(&self, action: &Action, element: &Element) -> KnownElement {
-        let is_general = |text: &String| self.setup.values.inputs.iter().all(|(_, value)| value.len() < 3 || !mentions(text, value));
+        let is_general =
+            |text: &String| self.setup.values.inputs.iter().all(|(_, value)| value.len() < 3 || !mentions(text, value));
         let Some(target) = action.target().filter(|target| !self.is_named_by_data(target)) else {
             return KnownElement { role: element.role.clone(), ..KnownElement::default() };
         };
@@ -154,9 +173,20 @@ impl Player<'_> {
         KnownElement {
             role: element.role.clone(),
             name: if has_own_name && !is_pattern { element.name.clone() } else { String::new() },
-            locators: element.locators.iter().filter(is_selector).filter(|text| is_general(text) && !element.in_record).cloned().collect(),
+            locators: element
+                .locators
+                .iter()
+                .filter(is_selector)
+                .filter(|text| is_general(text) && !element.in_record)
+                .cloned()
+                .collect(),
             choice: element.choice,
-            traits: element.traits.iter().filter(|(_, value)| is_general(value)).map(|(name, value)| (name.clone(), value.clone())).collect(),
+            traits: element
+                .traits
+                .iter()
+                .filter(|(_, value)| is_general(value))
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
             others: element.others.iter().filter(|name| is_general(name)).cloned().collect(),
         }
     }

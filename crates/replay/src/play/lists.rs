@@ -44,7 +44,8 @@ pub(super) fn renamed_header(header: &str, recorded: &[String], found: &[String]
 
 /// The rule for a table whose headers have changed. `None` if it counts cells, and its column is gone.
 fn following_its_column(rule: &Rule, recorded: &[String], found: &[String]) -> Option<Rule> {
-    static CELL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^(td|th|):nth-child\((\d+)\)").expect("a valid pattern"));
+    static CELL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(td|th|):nth-child\((\d+)\)").expect("a valid pattern"));
     let selector = match CELL.captures(&rule.selector) {
         _ if rule.read == Read::Column => renamed_header(&rule.selector, recorded, found),
         Some(cell) => {
@@ -57,7 +58,12 @@ fn following_its_column(rule: &Rule, recorded: &[String], found: &[String]) -> O
 }
 
 impl Player<'_> {
-    pub(super) async fn extract(&mut self, rows: &Target, fields: &IndexMap<String, Rule>, options: &ListOptions) -> Flow<Value> {
+    pub(super) async fn extract(
+        &mut self,
+        rows: &Target,
+        fields: &IndexMap<String, Rule>,
+        options: &ListOptions,
+    ) -> Flow<Value> {
         self.await_rest().await;
         let Some(rows) = self.await_rows(rows, options).await? else { return Ok(json!([])) };
         let total = self.stated_total(options).await?.filter(|_| !options.one_page);
@@ -72,7 +78,9 @@ impl Player<'_> {
         self.evidence.confirm(writes - writes_before, writes);
         let count = read.as_array().map_or(0, Vec::len);
         match total.map(|total| total.min(limit.unwrap_or(total))) {
-            Some(total) if total != count => Err(CallError::Failed(format!("the site counts {total} rows, but {count} were read"))),
+            Some(total) if total != count => {
+                Err(CallError::Failed(format!("the site counts {total} rows, but {count} were read")))
+            }
             _ => Ok(read),
         }
     }
@@ -99,8 +107,11 @@ impl Player<'_> {
             if !waiting.lasts(self.session).await {
                 let problem = match &options.empty {
                     Some(empty) => self.unmet(&format!("a row matches, or {empty}")).await,
-                    None => "no row matches, and the program does not say what an empty list looks like. Give the call \
-                             an `empty` condition, or teach a case that finds nothing".into(),
+                    None => {
+                        "no row matches, and the program does not say what an empty list looks like. Give the call \
+                             an `empty` condition, or teach a case that finds nothing"
+                            .into()
+                    }
                 };
                 return Err(CallError::Failed(problem));
             }
@@ -111,7 +122,9 @@ impl Player<'_> {
     async fn rows_by_headers(&mut self, rows: &Target) -> Flow<Option<Target>> {
         let takes_every_row = rows.outline(&|text| self.is_constant(text)) == *rows
             && rows.css.as_ref().is_some_and(|css| css.ends_with(" tr") || css.ends_with(">tr"));
-        let Some(headers) = self.known().map(|known| known.headers.clone()).find(|headers| takes_every_row && !headers.is_empty()) else {
+        let Some(headers) =
+            self.known().map(|known| known.headers.clone()).find(|headers| takes_every_row && !headers.is_empty())
+        else {
             return Ok(None);
         };
         let Some(moved) = self.session.rows_under(&headers).await.map(Target::css) else { return Ok(None) };
@@ -125,12 +138,17 @@ impl Player<'_> {
     async fn stated_total(&mut self, options: &ListOptions) -> Flow<Option<usize>> {
         let Some(label) = &options.total else { return Ok(None) };
         let values = self.values_at(label, true).await?;
-        Ok(if let [value] = &values[..] { number_in(value).and_then(|total| total.as_u64()).map(|total| total as usize) } else { None })
+        Ok(if let [value] = &values[..] {
+            number_in(value).and_then(|total| total.as_u64()).map(|total| total as usize)
+        } else {
+            None
+        })
     }
 
     /// The rules, pointed at the places that their columns have now.
     async fn rules_for(&mut self, rows: &Target, fields: &IndexMap<String, Rule>) -> Flow<IndexMap<String, Rule>> {
-        let recorded: Vec<_> = self.known().map(|known| known.headers.clone()).filter(|headers| !headers.is_empty()).collect();
+        let recorded: Vec<_> =
+            self.known().map(|known| known.headers.clone()).filter(|headers| !headers.is_empty()).collect();
         if recorded.is_empty() && !self.host.is_certifying() {
             return Ok(fields.clone());
         }
@@ -138,9 +156,12 @@ impl Player<'_> {
         self.call.headers.clone_from(&found);
         // One call may serve several tables, so the table is the one that has most in common with this.
         let shared = |headers: &&Vec<String>| headers.iter().filter(|header| found.contains(header)).count();
-        let Some(recorded) = recorded.iter().max_by_key(shared).filter(|_| !recorded.contains(&found)) else { return Ok(fields.clone()) };
+        let Some(recorded) = recorded.iter().max_by_key(shared).filter(|_| !recorded.contains(&found)) else {
+            return Ok(fields.clone());
+        };
         let changed = || CallError::Failed(format!("the table's columns have changed to: {}", found.join(", ")));
-        let followed = fields.iter().map(|(name, rule)| Some((name.clone(), following_its_column(rule, recorded, &found)?)));
+        let followed =
+            fields.iter().map(|(name, rule)| Some((name.clone(), following_its_column(rule, recorded, &found)?)));
         let followed: IndexMap<_, _> = followed.collect::<Option<_>>().ok_or_else(changed)?;
         if followed != *fields {
             self.note_repair(found.join(" | "), format!("the columns of {rows} are now: {}", found.join(", ")));

@@ -46,7 +46,12 @@ pub trait Host: Send + Sync {
     }
 
     /// Asks a model which candidate a call means, once healing by code has failed.
-    fn choose<'a>(&'a self, _call: &'a str, _candidates: &'a [Element], _page: &'a str) -> BoxFuture<'a, Option<usize>> {
+    fn choose<'a>(
+        &'a self,
+        _call: &'a str,
+        _candidates: &'a [Element],
+        _page: &'a str,
+    ) -> BoxFuture<'a, Option<usize>> {
         async { None }.boxed()
     }
 
@@ -264,12 +269,17 @@ impl Player<'_> {
         let is_waiting = self.session.is_busy() || self.ledger().await.with_fate(Fate::Held).next().is_some();
         let mut said = if is_waiting { Vec::new() } else { self.session.announcements().await };
         said.retain(|message| !problem.contains(message));
-        if said.is_empty() { problem } else { format!("{}. The page says: {}", problem.trim_end_matches('.'), said.join(" ")) }
+        if said.is_empty() {
+            problem
+        } else {
+            format!("{}. The page says: {}", problem.trim_end_matches('.'), said.join(" "))
+        }
     }
 
     async fn call_skill(&mut self, name: &str, inputs: &Inputs) -> Flow<Value> {
         let skill = self.host.skill(name).filter(|_| self.depth < MAX_DEPTH);
-        let skill = skill.ok_or_else(|| CallError::Fatal("that skill is not in the workspace, or calls this one".into()))?;
+        let skill =
+            skill.ok_or_else(|| CallError::Fatal("that skill is not in the workspace, or calls this one".into()))?;
         let inputs = crate::bind::plain_inputs(&skill, inputs).map_err(|error| CallError::Fatal(error.to_string()))?;
         let values = Values { inputs, ..self.setup.values.clone() };
         let called = replay_at_depth(self.session, &skill, values, self.host, self.depth + 1).await;
@@ -312,9 +322,13 @@ impl Player<'_> {
         match ended {
             Ok(output) if self.result.status == RowStatus::Ok => {
                 self.result.output = output;
-                self.result.healed = (!self.result.repairs.is_empty()).then(|| Skill { stored_hash: None, ..self.skill.clone() });
+                self.result.healed =
+                    (!self.result.repairs.is_empty()).then(|| Skill { stored_hash: None, ..self.skill.clone() });
             }
-            ended => self.result.reason = ended.err().or(ledger.trouble()).map(|reason| self.session.secrets().redact(&reason)),
+            ended => {
+                self.result.reason =
+                    ended.err().or(ledger.trouble()).map(|reason| self.session.secrets().redact(&reason))
+            }
         }
         self.result.writes = ledger;
         self.leave_sign_in().await;
@@ -339,13 +353,21 @@ fn in_shape(answer: Value, skill: &Skill) -> Result<Value, String> {
                 given => Ok((name.clone(), given.cloned().unwrap_or_default())),
             };
             let mut fields = shape.iter().map(field).collect::<Result<Map<_, _>, _>>()?;
-            fields.extend(answer.as_object().cloned().unwrap_or_default().into_iter().filter(|(name, _)| !shape.contains_key(name)));
+            fields.extend(
+                answer
+                    .as_object()
+                    .cloned()
+                    .unwrap_or_default()
+                    .into_iter()
+                    .filter(|(name, _)| !shape.contains_key(name)),
+            );
             fields.into()
         }
         (answer, _) => answer,
     };
     let output = convert(answer, &skill.shape);
-    type_problem(&output, &skill.shape).map_or(Ok(output), |problem| Err(format!("in what the program returned, {problem}")))
+    type_problem(&output, &skill.shape)
+        .map_or(Ok(output), |problem| Err(format!("in what the program returned, {problem}")))
 }
 
 /// A command's failure as the program gets it. A guard's refusal cannot be caught.

@@ -27,9 +27,12 @@ impl Player<'_> {
             Property::Checked => command::Property::Checked,
             Property::Options => return self.session.property(&target, "options", "").await.map_err(call_error),
             Property::Enabled => return self.session.property(&target, "enabled", "").await.map_err(call_error),
-            Property::Attribute(name) => return self.session.property(&target, "attribute", name).await.map_err(call_error),
+            Property::Attribute(name) => {
+                return self.session.property(&target, "attribute", name).await.map_err(call_error);
+            }
         };
-        let output = self.execute(&Command::Get { property: shown, target: Some(target) }).await.map_err(call_error)?.output;
+        let output =
+            self.execute(&Command::Get { property: shown, target: Some(target) }).await.map_err(call_error)?.output;
         Ok(if *property == Property::Checked { (output == "true").into() } else { output.into() })
     }
 
@@ -63,7 +66,10 @@ impl Player<'_> {
 
     async fn renamed_column(&mut self, target: &Target) -> Option<String> {
         let column = target.column.as_ref().filter(|column| self.is_constant(column))?;
-        let found = self.session.headers_of(&Target { row: target.row.clone(), css: Some("tr".into()), ..Target::default() }).await;
+        let found = self
+            .session
+            .headers_of(&Target { row: target.row.clone(), css: Some("tr".into()), ..Target::default() })
+            .await;
         let renamed = self.known().find_map(|known| renamed_header(column, &known.headers, &found))?;
         self.note_repair(renamed.clone(), format!("the column \"{column}\" is now \"{renamed}\""));
         Some(renamed)
@@ -120,7 +126,8 @@ impl Player<'_> {
         if file.metadata().is_ok_and(|found| found.len() > MAX_FILE_MIB << 20) {
             return Err(CallError::Failed(format!("it is larger than {MAX_FILE_MIB} MiB")));
         }
-        let text = std::fs::read_to_string(file).map_err(|error| CallError::Failed(format!("it cannot be read as text: {error}")))?;
+        let text = std::fs::read_to_string(file)
+            .map_err(|error| CallError::Failed(format!("it cannot be read as text: {error}")))?;
         Ok(self.session.secrets().redact(text.trim_start_matches('\u{feff}')))
     }
 }

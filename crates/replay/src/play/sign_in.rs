@@ -77,11 +77,11 @@ impl SignIns {
 }
 
 impl Progress {
-        pub fn new(session: &Session) -> Self {
+    pub fn new(session: &Session) -> Self {
         Self { may_be_signed_in: session.has_profile() || session.url().starts_with("http"), ..Self::default() }
     }
 
-pub fn is_under_way(&self) -> bool {
+    pub fn is_under_way(&self) -> bool {
         self.current.is_some()
     }
 }
@@ -90,10 +90,13 @@ impl Visit {
     /// The fields that it filled; the one for the secret comes last.
     fn fields(&self) -> Vec<Target> {
         let field = |(call, _): &(Call, Value)| match call {
-            Call::Act { action: Action::Fill { target, .. } | Action::FillSecret { target, .. }, .. } => Some(target.clone()),
+            Call::Act { action: Action::Fill { target, .. } | Action::FillSecret { target, .. }, .. } => {
+                Some(target.clone())
+            }
             _ => None,
         };
-        let secret = self.steps.iter().rfind(|(call, _)| matches!(call, Call::Act { action: Action::FillSecret { .. }, .. }));
+        let secret =
+            self.steps.iter().rfind(|(call, _)| matches!(call, Call::Act { action: Action::FillSecret { .. }, .. }));
         self.steps.iter().find_map(field).into_iter().chain(secret.and_then(field)).collect()
     }
 }
@@ -107,7 +110,13 @@ impl Player<'_> {
         }
         let secrets = digest(self.session.secrets().iter().map(|secret| secret.value.clone()));
         if let Some(shared) = self.host.sign_ins().filter(|_| !self.signing_in.has_acted) {
-            self.signing_in.alike = shared.idle().iter().map(|(visit, _)| visit).filter(|visit| visit.secrets == secrets).cloned().collect();
+            self.signing_in.alike = shared
+                .idle()
+                .iter()
+                .map(|(visit, _)| visit)
+                .filter(|visit| visit.secrets == secrets)
+                .cloned()
+                .collect();
         }
         self.signing_in.current = Some(Visit { secrets, from: self.session.url(), ..Visit::default() });
         self.session.set_signing_in(true);
@@ -124,7 +133,8 @@ impl Player<'_> {
             return Ok(!fields.is_empty());
         }
         let base = self.setup.base.as_ref();
-        let landing = base.and_then(|base| base.join(&self.setup.values.fill_url(landing.as_deref().unwrap_or_default())).ok());
+        let landing =
+            base.and_then(|base| base.join(&self.setup.values.fill_url(landing.as_deref().unwrap_or_default())).ok());
         let is_in = match landing.filter(|_| !fields.is_empty() && !self.signing_in.has_acted) {
             Some(landing) => self.lets_in(landing.as_str(), &fields).await,
             None => return Ok(false),
@@ -151,7 +161,9 @@ impl Player<'_> {
     }
 
     pub(super) async fn call_unless_remembered(&mut self, call: &Call) -> Flow<Value> {
-        let Some(made) = self.signing_in.current.as_ref().map(|visit| visit.steps.len()) else { return self.perform(call).await };
+        let Some(made) = self.signing_in.current.as_ref().map(|visit| visit.steps.len()) else {
+            return self.perform(call).await;
+        };
         let was_remembering = !self.signing_in.alike.is_empty();
         self.signing_in.alike.retain(|visit| visit.steps.get(made).is_some_and(|(same, _)| same == call));
         let reply = match self.signing_in.alike.first() {
@@ -190,8 +202,15 @@ impl Player<'_> {
 
     /// Rows of one account enter its secret one after another, and none does once it has been rejected.
     pub(super) async fn take_turn_to_sign_in(&mut self) -> Flow {
-        let (Some(shared), Some(visit), None) = (self.host.sign_ins(), &self.signing_in.current, &self.signing_in.turn) else { return Ok(()) };
-        let entered = visit.steps.iter().filter(|(call, _)| matches!(call, Call::Act { .. })).map(|(call, _)| format!("{call:?}"));
+        let (Some(shared), Some(visit), None) = (self.host.sign_ins(), &self.signing_in.current, &self.signing_in.turn)
+        else {
+            return Ok(());
+        };
+        let entered = visit
+            .steps
+            .iter()
+            .filter(|(call, _)| matches!(call, Call::Act { .. }))
+            .map(|(call, _)| format!("{call:?}"));
         let turn = shared.account(digest(entered.chain([visit.secrets.clone()]))).lock_owned().await;
         match self.signing_in.turn.insert(turn).clone() {
             Some(rejection) => Err(self.rejected(&rejection)),
@@ -207,7 +226,8 @@ impl Player<'_> {
             }
             self.require_signed_in().await?;
         }
-        self.signing_in.done = self.signing_in.current.take().map(|visit| Visit { landing: self.session.url(), ..visit });
+        self.signing_in.done =
+            self.signing_in.current.take().map(|visit| Visit { landing: self.session.url(), ..visit });
         (self.signing_in.turn, self.signing_in.may_be_signed_in) = (None, true);
         self.session.set_signing_in(false);
         self.note_sign_in();
@@ -216,7 +236,9 @@ impl Player<'_> {
 
     /// Returns whether the site accepts an idle session of this account.
     async fn take_over_a_session(&mut self) -> Flow<bool> {
-        let (Some(shared), Some(own)) = (self.host.sign_ins(), self.signing_in.current.clone()) else { return Ok(false) };
+        let (Some(shared), Some(own)) = (self.host.sign_ins(), self.signing_in.current.clone()) else {
+            return Ok(false);
+        };
         let taken = {
             let mut idle = shared.idle();
             let found = idle.iter().position(|(visit, _)| visit.secrets == own.secrets && visit.steps == own.steps);
@@ -225,7 +247,8 @@ impl Player<'_> {
         let Some((visit, storage)) = taken else { return Ok(false) };
         self.session.adopt(&storage).await.map_err(call_error)?;
         // Where a sign-in leads may depend on the page that asked for it.
-        let address = if visit.from == own.from { &visit.landing } else { self.opened.as_ref().unwrap_or(&own.from) }.clone();
+        let address =
+            if visit.from == own.from { &visit.landing } else { self.opened.as_ref().unwrap_or(&own.from) }.clone();
         let is_in = self.lets_in(&address, &own.fields()).await;
         if !is_in && own.from.starts_with("http") {
             self.execute(&Command::Open(own.from)).await.map_err(call_error)?;
@@ -251,7 +274,8 @@ impl Player<'_> {
     fn note_sign_in(&mut self) {
         let Some(visit) = &self.signing_in.done else { return };
         let is_general = |text: &String| {
-            self.setup.values.inputs.iter().all(|(_, value)| value.is_empty() || !mentions(text, value)) && self.session.secrets().redact(text) == *text
+            self.setup.values.inputs.iter().all(|(_, value)| value.is_empty() || !mentions(text, value))
+                && self.session.secrets().redact(text) == *text
         };
         let origin = self.setup.base.as_ref().map(|base| base.origin().ascii_serialization()).unwrap_or_default();
         let landing = visit.landing.strip_prefix(&origin).unwrap_or(&visit.landing).to_owned();

@@ -1,0 +1,80 @@
+//! The stored runs that a program is drafted from, and must reproduce.
+
+use autobrowse_core::{
+    event::Trace,
+    run::{RunResult, Source},
+    task::Case,
+};
+use autobrowse_draft::Draft;
+
+use super::Trainer;
+use crate::error::Result;
+
+/// A passing run of one of the task's present cases.
+pub(super) struct Passing {
+    /// Counted from 1.
+    pub case: usize,
+    pub result: RunResult,
+    pub trace: Trace,
+}
+
+impl Passing {
+    pub fn wrote(&self) -> bool {
+        !self.result.writes.is_empty()
+    }
+
+    pub fn was_rehearsed(&self) -> bool {
+        self.result.writes.iter().any(|write| write.held)
+    }
+
+    /// It shows how the task is done. A trial only shows what an earlier program did.
+    pub fn is_example(&self) -> bool {
+        self.result.info.source != Source::Replay
+    }
+}
+
+impl Trainer {
+    pub(super) fn stored_runs(&self) -> Vec<RunResult> {
+        crate::records::results(&self.rig.workspace, self.name(), &mut Vec::new()).0
+    }
+
+    /// Whether the run had this case's inputs, wherever the case stood in the task then.
+    pub(super) fn is_run_of(&self, run: &RunResult, case: &Case) -> bool {
+        let plain = case.inputs.iter().filter(|(name, _)| !self.folder.task.is_secret(name)).collect();
+        run.info.values().moment.expand_all(&plain).is_ok_and(|inputs| inputs == run.info.inputs)
+    }
+
+    /// One for each case that has any. A run that found its work done already shows less than one that wrote, and the
+    /// first is the shortest of those that wrote.
+    pub(super) fn passing_runs(&self) -> Result<Vec<Passing>> {
+        let mut runs = self.stored_runs();
+        runs.retain(|run| run.passed() && run.info.task_digest == self.folder.task.digest());
+        let mut chosen = Vec::new();
+        for (number, case) in (1..).zip(&self.folder.task.cases) {
+            let passing =
+                |run: &RunResult| Ok(Passing { case: number, result: run.clone(), trace: self.trace_of(run)? });
+            let all = runs
+                .iter()
+                .rev()
+                .filter(|run| self.is_run_of(run, case))
+                .take(8)
+                .map(passing)
+                .collect::<Result<Vec<_>>>()?;
+            // A teacher who does a case again means to replace the earlier lesson.
+            let effort =
+                |run: &Passing| if run.result.info.source == Source::Taught { 0 } else { run.trace.steps().count() };
+            chosen.extend(all.into_iter().min_by_key(|run| (!run.wrote(), !run.is_example(), effort(run))));
+        }
+        chosen.sort_by_key(|run| (!run.wrote(), !run.is_example(), std::cmp::Reverse(run.result.writes.len())));
+        chosen.dedup_by_key(|run| run.result.info.run);
+        Ok(chosen)
+    }
+
+    /// Transcribes the runs, and leaves the result as draft.js.
+    pub(super) fn leave_draft(&self, runs: &[Passing]) -> Result<Draft> {
+        let traces: Vec<_> = runs.iter().filter(|run| run.is_example()).map(|run| &run.trace).collect();
+        let draft = autobrowse_draft::draft(&self.folder.task, &traces);
+        self.skill_folder()?.write_draft(&draft.source)?;
+        Ok(draft)
+    }
+}

@@ -1,0 +1,228 @@
+//! The outer model finishes a draft, and hears what certification makes of each version.
+
+use autobrowse_core::{
+    command::{Command, Property},
+    event::{Message, Part, Step, Trace},
+    inputs::{Inputs, key},
+    journal::{LoopEvent, Purpose},
+    outcome::Notice,
+    text::{clip, without_refs},
+    usage::Role,
+};
+use autobrowse_model::{Cue, Request};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Trainer, certify::Certification, passing::Passing};
+use crate::{
+    error::Result,
+    models::cue,
+    prompts::{self, as_data},
+    rig::Progress,
+};
+
+const ROUNDS: usize = 4;
+const MOST_CHALLENGES: usize = 3;
+/// The runs that the model is shown, and the characters that they share.
+const MOST_RUNS: usize = 3;
+const RUNS_CAP: usize = 90_000;
+
+pub(super) enum Written {
+    /// The last program that it sent.
+    Tried(Box<Certification>),
+    NeedsJudgement(String),
+    Nothing,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Proposal {
+    source: Option<String>,
+    challenges: Option<Vec<Value>>,
+    needs_judgement: Option<String>,
+}
+
+impl Trainer {
+    /// `failure` is what certification has said of the draft, if that was tried.
+    pub(super) async fn ask_for_program(
+        &mut self,
+        runs: &[Passing],
+        draft: &str,
+        failure: Option<&Certification>,
+    ) -> Result<Written> {
+        let (rig, folder, secrets) = (self.rig.clone(), self.folder.clone(), self.secrets());
+        let model = rig.model(&rig.models, Role::Outer, Some(&folder))?;
+        let (tool, cue) = (prompts::write_tool(), Cue { purpose: Some(Purpose::Write), ..cue(Role::Outer, "", 0) });
+        let mut messages = vec![Message::User(vec![Part::text(secrets.redact(&self.brief(runs, draft, failure)))])];
+        let after_run = runs.iter().map(|run| run.result.info.run).max().unwrap_or(0);
+        let (mut written, mut challenges) = (Written::Nothing, Vec::new());
+        for round in 1..=ROUNDS {
+            self.progress(Progress::Writing { round });
+            let request =
+                Request { system: prompts::WRITE, tool: &tool, messages: &messages, constraint: None, cue: &cue };
+            let reply = rig.call(&folder.task.name, &model, &request).await?;
+            self.tally.cost_usd = self.tally.cost_usd + reply.usage.cost_usd;
+            let calls = secrets.redact_all(reply.calls.clone()).unwrap_or_default();
+            self.log(LoopEvent::OuterCall {
+                after_run,
+                purpose: Purpose::Write,
+                model: model.name().to_string(),
+                calls,
+                usage: reply.usage,
+            })?;
+            let proposal =
+                reply.calls.first().and_then(|call| Proposal::deserialize(&call.input).ok()).unwrap_or_default();
+            let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+            let objection = match (given(proposal.source), given(proposal.needs_judgement)) {
+                (Some(source), _) => {
+                    // A challenge that has broken one version is kept for the next.
+                    if challenges.is_empty() {
+                        challenges = self.challenges(&proposal.challenges.unwrap_or_default());
+                    }
+                    let source = secrets.redact(source.trim()) + "\n";
+                    self.skill_folder()?.write_draft(&source)?;
+                    let certification = self.certify(&source, runs, &challenges, false).await?;
+                    let objection = objection_to(&certification);
+                    written = Written::Tried(Box::new(certification));
+                    let Some(objection) = objection else { break };
+                    format!("It was not certified.\n\n{objection}")
+                }
+                (None, Some(reason)) => return Ok(Written::NeedsJudgement(secrets.redact(&reason))),
+                (None, None) if !rig.models.is_live(Role::Outer) => break,
+                (None, None) => "Answer by calling `write_skill`, with `source` or with `needs_judgement`.".into(),
+            };
+            let objection = secrets.redact(&objection);
+            let mut parts: Vec<_> = reply.calls.iter().map(|call| Part::result(call, &objection, true)).collect();
+            parts.extend(parts.is_empty().then(|| Part::text(objection)));
+            messages.extend(reply.message.into_iter().chain([Message::User(parts)]));
+        }
+        Ok(written)
+    }
+
+    /// The usable sets of inputs. None may name a secret, or a file.
+    fn challenges(&self, given: &[Value]) -> Vec<Inputs> {
+        let task = &self.folder.task;
+        let inputs_of = |set: &Value| {
+            let fields = set.as_str().map_or(Some(set.clone()), |text| serde_json::from_str(text).ok())?;
+            let input = |(name, value): (&String, &Value)| {
+                let own = task.input_names().find(|own| key(own) == key(name) && !task.is_secret(own))?;
+                let value = autobrowse_core::answer::plain(value);
+                (value.is_empty() || !self.folder.dir.join(&value).is_file()).then_some((own, value))
+            };
+            fields.as_object()?.iter().map(input).collect::<Option<Inputs>>().filter(|inputs| !inputs.is_empty())
+        };
+        given.iter().filter_map(inputs_of).take(MOST_CHALLENGES).collect()
+    }
+
+    fn brief(&self, runs: &[Passing], draft: &str, failure: Option<&Certification>) -> String {
+        let task = &self.folder.task;
+        let shown: Vec<_> = runs.iter().filter(|run| run.is_example()).take(MOST_RUNS).collect();
+        let mut seen = Vec::new();
+        let run = |run: &&Passing| {
+            let steps = study_of(&run.trace, RUNS_CAP / shown.len(), &mut seen);
+            json!({ "inputs": json!(run.result.info.inputs).to_string(), "steps": steps, "answer": as_data(&clip(&run.result.ending.answer.to_string(), 2000)) })
+        };
+        let runs: Vec<_> = shown.iter().map(run).collect();
+        let plain = |inputs: &Inputs| {
+            json!(inputs.iter().filter(|(name, _)| !task.is_secret(name)).collect::<Inputs>()).to_string()
+        };
+        let others = self
+            .stored_runs()
+            .into_iter()
+            .rev()
+            .filter(|other| shown.iter().all(|run| run.result.info.run != other.info.run));
+        let odd_pages: Vec<_> =
+            others.take(12).filter_map(|run| odd_page(&self.trace_of(&run).ok()?)).take(3).collect();
+        let values = json!({
+            "task": task.brief,
+            "cases": task.cases.iter().take(20).map(|case| plain(&case.inputs)).collect::<Vec<_>>(),
+            "secrets": task.input_names().filter(|name| task.is_secret(name)).collect::<Vec<_>>(),
+            "checks": task.checks.iter().filter(|check| check.is_on_page()).map(ToString::to_string).collect::<Vec<_>>(),
+            "api": autobrowse_skill::TYPES,
+            "draft": draft,
+            "failures": failure.and_then(objection_to),
+            "runs": runs,
+            "odd_pages": (!odd_pages.is_empty()).then(|| as_data(&odd_pages.join("\n\n"))),
+        });
+        prompts::render(prompts::WRITE_CASE, &values)
+    }
+}
+
+/// Every failure, each with the page that it ended on.
+fn objection_to(certification: &Certification) -> Option<String> {
+    let of_trial = |(trial, failure): (&super::trials::Trial, &str)| {
+        let last = trial.trace.steps().rev().find(|step| step.outcome.page.is_some());
+        let page = last.map(|step| {
+            format!(
+                "{}\n{}",
+                clip(&without_refs(step.outcome.page.as_deref().unwrap_or_default()), 4000),
+                markup_of(step)
+            )
+        });
+        format!(
+            "## {}\n\n{}",
+            trial.subject,
+            as_data(&format!("{failure}\n\nThe last page:\n{}", page.unwrap_or_default()))
+        )
+    };
+    let all: Vec<_> = certification
+        .problems
+        .iter()
+        .map(|problem| format!("- {problem}"))
+        .chain(certification.failed_trials().take(4).map(of_trial))
+        .collect();
+    (!all.is_empty()).then(|| all.join("\n\n"))
+}
+
+fn markup_of(step: Step) -> String {
+    step.outcome.landmarks.as_ref().map(|marks| format!("Its markup: {}", marks.markup)).unwrap_or_default()
+}
+
+/// A run's commands with durable targets, requests and markup. A kind of page that is in `seen` has no markup again.
+fn study_of(trace: &Trace, cap: usize, seen: &mut Vec<String>) -> String {
+    let share = (cap / trace.steps().count().max(1)).clamp(400, 10_000);
+    let mut page = "";
+    let entry = |step| {
+        let step: Step = step;
+        let outcome = step.outcome;
+        let mut lines = vec![format!("> {}", clip(&step.durable(), 400))];
+        lines.extend(outcome.requests.iter().take(6).map(|request| {
+            format!(
+                "Request: {} {} → {}",
+                request.method,
+                clip(&request.url, 240),
+                request.status.map_or("no reply".into(), |status| status.to_string())
+            )
+        }));
+        lines.extend(outcome.writes.iter().map(|write| format!("Write: {write}")));
+        lines.extend(
+            (!outcome.markup.is_empty()).then(|| format!("Markup around it: {}", clip(&outcome.markup, share / 3))),
+        );
+        let is_html = matches!(step.parsed(), Some(Command::Get { property: Property::Html, .. }));
+        lines.push(clip(&without_refs(&outcome.text()), if is_html { share } else { share / 2 }).into());
+        let kind = autobrowse_core::text::without_numbers(outcome.url.split('?').next().unwrap_or_default());
+        let is_new = std::mem::replace(&mut page, &outcome.url) != outcome.url && !seen.contains(&kind);
+        if is_new && outcome.landmarks.is_some() {
+            seen.push(kind);
+            lines.push(markup_of(step));
+        }
+        lines.join("\n")
+    };
+    let mut entries: Vec<_> = trace.steps().map(entry).collect();
+    let places = trace.answer_places().into_iter().flat_map(|places| &places.values);
+    entries.extend(places.take(8).filter_map(|(path, places)| {
+        Some(format!("The last page shows `{path}` here: {}", clip(&places.first()?.markup, 800)))
+    }));
+    as_data(&entries.join("\n\n"))
+}
+
+/// The first page of a run that had an empty list, or an error status.
+fn odd_page(trace: &Trace) -> Option<String> {
+    let mut page = "";
+    trace.steps().find_map(|step| {
+        page = step.outcome.page.as_deref().unwrap_or(page);
+        let is_error = step.outcome.notices.iter().any(|notice| matches!(notice, Notice::HttpError { page: true, .. }));
+        let is_empty = step.outcome.data.as_ref().is_some_and(|rows| *rows == json!([]));
+        (is_error || is_empty).then(|| format!("> {}\n{}", clip(&step.durable(), 300), clip(&without_refs(page), 2500)))
+    })
+}
