@@ -127,6 +127,7 @@ fn lint() -> Result<()> {
     [
         "crates/browser/page",
         "crates/skill/js",
+        "crates/draft/js",
         "crates/replay/playwright",
         "crates/report/page",
         "crates/playground/site",

@@ -60,7 +60,7 @@ function isSignIn(element) {
 function recordOf(element) {
   const inner = rowOf(element);
   const row = inner && !cellsOf(inner, element.closest("label") ?? element, 1).length ? element.closest("tr, [role=row]") : inner;
-  if (!row || row.closest(FURNITURE) || !cellsOf(row, element.closest("label") ?? element, 1).length) return null;
+  if (!row || row.localName === "fieldset" || row.closest(FURNITURE) || !cellsOf(row, element.closest("label") ?? element, 1).length) return null;
   const isTwin = (/** @type {Element | null} */ other) => other?.localName === row.localName && !!(element === row || other.querySelector(element.localName));
   return isTwin(row.previousElementSibling) || isTwin(row.nextElementSibling) ? row : null;
 }

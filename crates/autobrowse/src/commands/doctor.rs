@@ -55,6 +55,7 @@ pub async fn doctor(settings: &Settings, using: &Using) -> Result<Answer> {
         let standing = read.map(|read| match read {
             (None, _) => "SKILL.md alone",
             (Some(compiled), Some(certificate)) if certificate.skill_hash == Some(compiled.hash()) => "certified",
+            (Some(edited), _) if edited.is_edited() => "uncertified: run `autobrowse certify`",
             _ => "uncertified: run `autobrowse verify`",
         });
         findings.push((

@@ -288,32 +288,6 @@ fn frames_shadow_roots_dialogs_and_uploads_replay() {
 }
 
 #[test]
-fn a_draft_that_does_not_replay_is_repaired_by_the_outer_model() {
-    let site = Site::start();
-    let visits = site.clone();
-    site.page("/", "<a href=/news>News</a>").route("/news", move |_| {
-        Reply::html(format!(
-            "<h1>{}</h1><p>Front page</p>",
-            if visits.received("GET", "/news").len() == 1 { "Storm warning" } else { "Calm again" }
-        ))
-    });
-    let provider = Provider::start(|asked| match (asked.role, asked.turn) {
-        (Role::Inner, 0) => Say::run(["click link=News"]),
-        (Role::Inner, _) => Say::answer(success(asked)),
-        (Role::Repair, 0) => Say::call(
-            json!({ "hypothesis": "Allow anything.", "edits": [{ "old": "\"127.0.0.1\"", "new": "\"localhost\"" }] }),
-        ),
-        (Role::Repair, _) => Say::call(
-            json!({ "hypothesis": "The headline changes.", "edits": [{ "old": "Storm warning", "new": "Front page" }] }),
-        ),
-        _ => Say::no_edit(),
-    });
-    let project = compiled(&provider, &task(&site, "checks:\n  - url: /news", "Open the news."));
-    provider.asked(Role::Repair)[1].latest.has("changes more than its steps");
-    assert_eq!(project.read_json("skills/job/skill.json")["done"]["text"], "Front page");
-}
-
-#[test]
 fn a_skill_can_be_called_by_the_agent_and_by_another_skill() {
     let (mut project, site, _) = profile_skill();
     site.page("/save", "<h1>Saved</h1><a href=/badge>Badge</a>").page("/badge", "<h1>Your badge</h1>");

@@ -56,8 +56,10 @@ impl LiveLedger {
         self.writes_at_entry = self.writes.len();
     }
 
-    /// Entered values outlive their page, as in a wizard, but not the write that took them.
+    /// Entered values outlive their page, as in a wizard, but not the write that took them. A number from another
+    /// page may equal any id.
     pub fn page_replaced(&mut self) {
+        self.entered.retain(|_, value| value.parse::<f64>().is_err());
         if self.writes.len() > self.writes_at_entry {
             self.entered.clear();
         }

@@ -106,7 +106,11 @@ impl Path<'_> {
         let Some(element) = self.run.moves.get(self.head().position).and_then(|given| given.element()) else {
             return false;
         };
-        let general = |path: &Path, name: &str| without_numbers(&path.run.general(name));
+        let general = |path: &Path, name: &str| {
+            without_numbers(
+                &Some(path.run.general(name)).filter(|general| general.contains("{{")).unwrap_or(name.into()),
+            )
+        };
         let is_on_page = |path: &Path| {
             let controls = &path.run.page_at(path.head().position).marks.controls;
             controls

@@ -52,7 +52,8 @@ fn texts_of(target: &Target) -> Vec<(&'static str, &str)> {
 
 /// Whether using the element was a choice among records, which the program has to make for itself.
 fn is_record(element: &Element) -> bool {
-    element.choice && (element.in_record || has_digit(&element.name))
+    let needs_its_row = element.durable().row.is_some();
+    element.choice && (element.in_record || needs_its_row || has_digit(&element.name))
 }
 
 impl Scope<'_> {
@@ -72,7 +73,12 @@ impl Scope<'_> {
             let is_teachers_position = Some(target) == own.as_ref() && is_selector(target);
             let is_justified = !is_record(element) || is_teachers_position || self.is_named_by_task(target);
             let ways = self.ways(target, Some(element)).into_iter();
-            candidates.extend(ways.filter(|way| is_justified || way.origin != Origin::Constant));
+            // A second target is no rival of the first, only its spare.
+            let is_spare = !candidates.is_empty();
+            let ranked = |way: Candidate| {
+                if is_spare && way.origin != Origin::Constant { Candidate::new(way.code, Origin::Given) } else { way }
+            };
+            candidates.extend(ways.filter(|way| is_justified || way.origin != Origin::Constant).map(ranked));
         }
         match is_record(element) {
             true => Slot::new(
@@ -92,7 +98,8 @@ impl Scope<'_> {
         let target = selector.cloned().or_else(named).filter(|target| target.row.is_none() && element.choice);
         let is_named = |cell: &&String| {
             let is_plain = |found: &Candidate| {
-                matches!(found.origin, Origin::Input | Origin::Read) || self.readings.is_computed(&found.code)
+                found.origin == Origin::Input
+                    || (selector.is_none() && (found.origin == Origin::Read || self.readings.is_computed(&found.code)))
             };
             fold(cell) != fold(&element.name) && self.whole(cell, "", false).iter().any(is_plain)
         };
