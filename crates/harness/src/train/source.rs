@@ -85,7 +85,7 @@ mod tests {
 
     fn problems_of(body: &str) -> Vec<String> {
         let text = "# Order status\n\nSign in as office.\n\n## Inputs\n\n- Customer: Elm Hotel\n";
-        let task = Task::parse("status", text, &|_| None).unwrap();
+        let task = Task::parse("status", text, |_| Ok(Vec::new())).unwrap();
         problems(
             &format!("export default async function ({{ inputs, page, todo }}) {{\n{body}\n}}"),
             &task,
