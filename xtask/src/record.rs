@@ -28,6 +28,9 @@ pub fn run(workspace: &Path) -> Result<()> {
     for task in std::fs::read_dir(root().join("tasks"))? {
         let name = task?.file_name();
         let traces = workspace.join("traces").join(&name);
+        if !traces.exists() {
+            continue;
+        }
         let strategy_of = |started: &Value| -> Result<String> {
             let Some(number) = started["strategy_version"].as_u64() else { return Ok(digest([""])) };
             let stored = std::fs::read_to_string(
@@ -36,12 +39,19 @@ pub fn run(workspace: &Path) -> Result<()> {
             Ok(digest([serde_json::from_str::<Value>(&stored)?["text"].as_str().unwrap_or_default()]))
         };
         let journal = read_lines(&traces.join("loop.jsonl"))?;
-        let mut conversations: Vec<Value> = Vec::new();
+        let outer_calls = journal.iter().filter(|event| event["event"] == "outer_call");
+        let programs: Value = outer_calls.clone().filter(|event| event["purpose"] == "write").map(reply).collect();
+        let mut conversations = vec![
+            json!({ "role": "outer", "purpose": "write", "strategy": digest([""]), "case": 0, "replies": programs }),
+        ];
         for (run, events) in (1..)
             .map(|run| (run, traces.join(format!("run-{run:03}/events.jsonl"))))
             .take_while(|(_, path)| path.exists())
         {
             let events = read_lines(&events)?;
+            if events[0]["source"] == "replay" {
+                continue;
+            }
             let (strategy, case) = (strategy_of(&events[0])?, &events[0]["case"]);
             let inner: Vec<_> = events
                 .iter()
@@ -49,7 +59,7 @@ pub fn run(workspace: &Path) -> Result<()> {
                 .map(reply)
                 .collect();
             let outer: Vec<_> =
-                journal.iter().filter(|event| event["event"] == "outer_call" && event["after_run"] == run).collect();
+                outer_calls.clone().filter(|event| event["after_run"] == run && event["purpose"] != "write").collect();
             let of_outer = outer.first().map(|first| json!({ "role": "outer", "purpose": first["purpose"], "strategy": strategy, "case": case, "replies": outer.iter().copied().map(reply).collect::<Value>() }));
             for new in [json!({ "role": "inner", "strategy": strategy, "case": case, "replies": inner })]
                 .into_iter()

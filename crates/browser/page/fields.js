@@ -137,7 +137,7 @@ function theOne(items, wanted, labelOf, valueOf) {
   return fitting[0];
 }
 
-/** @param {number} ref @param {string[]} wanted @returns {{expected: string, isMenu: boolean} | null} what it should now hold, and whether it acted and emptied itself; null if it is not a native list */
+/** @param {number} ref @param {string[]} wanted @returns {{expected: string, namesakes: number | null} | null} what it should now hold, and how often the page showed that text before; null if it is not a native list */
 function selectNative(ref, wanted) {
   const list = unchangedElement(ref);
   if (!(list instanceof HTMLSelectElement)) return null;
@@ -152,10 +152,9 @@ function selectNative(ref, wanted) {
   if (list.multiple) for (const option of list.options) option.selected = chosen.includes(option);
   else list.selectedIndex = chosen[0].index;
   const expected = rawValue(list);
-  const changesBefore = changeCount + changeObserver.takeRecords().length;
+    const namesakes = list.options[0].value ? null : withText(expected, document, true).filter(isVisible).length;
   announceChange(list);
-  const isMenu = list.selectedIndex <= 0 && !list.value && changeCount + changeObserver.takeRecords().length > changesBefore;
-  return { expected, isMenu };
+  return { expected, namesakes };
 }
 
 /** What was on screen before a list was opened. @type {Set<Element>} */

@@ -171,6 +171,11 @@ pub struct RunResult {
 }
 
 impl RunResult {
+    /// Whether the site has taken one of its writes, or may have.
+    pub fn may_have_written(&self) -> bool {
+        crate::writes::Ledger(self.writes.clone()).status(false) == crate::writes::RowStatus::InDoubt
+    }
+
     pub fn passed(&self) -> bool {
         self.ending.verdict == Verdict::Pass
     }

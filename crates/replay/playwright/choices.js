@@ -28,8 +28,10 @@ export async function select(session, list, options) {
     for (const wanted of options) await pick(session, list, wanted, options);
     return;
   }
-  const { expected, isMenu } = native;
+  const { expected, namesakes } = native;
   const held = (await readBack(session, list))?.value;
+  // A menu puts what was chosen on the page, and goes back to its blank option.
+  const isMenu = held?.trim() === "" && namesakes !== null && (await session.count({ text: expected })) > namesakes;
   if (held !== undefined && held !== expected && !isMenu) throw new Error(`${list.brief} was set to "${expected}", but the page changed it to "${held}"`);
 }
 

@@ -39,6 +39,11 @@ impl Asked {
             .replace("(empty)", "")
     }
 
+    /// The program that the outer model is asked to finish.
+    pub fn draft(&self) -> &str {
+        self.opening.split_once("```js\n").and_then(|(_, rest)| rest.split("\n```").next()).unwrap_or_default()
+    }
+
     /// The word that follows `label` in the latest message.
     pub fn word_after(&self, label: &str) -> String {
         self.latest.split_once(label).and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or_default().into()
@@ -51,6 +56,8 @@ pub enum Say {
     Turn(String, Vec<Value>),
     /// A whole HTTP reply.
     Raw(Reply),
+    /// In any role but the agent's: all is well as it is.
+    Content,
 }
 
 impl Say {
@@ -71,7 +78,21 @@ impl Say {
     }
 
     pub fn no_edit() -> Self {
-        Self::call(json!({ "hypothesis": "The notes are fine.", "edits": [] }))
+        Self::Content
+    }
+
+    pub fn program(source: &str, challenges: &[Value]) -> Self {
+        let challenges: Vec<_> = challenges.iter().map(Value::to_string).collect();
+        Self::call(json!({ "source": source, "challenges": challenges, "needs_judgement": "" }))
+    }
+
+    fn resolved(self, asked: &Asked) -> Self {
+        match (self, asked.role) {
+            (Self::Content, Role::Judge) => Self::call(json!({ "pass": true, "reason": "It was done." })),
+            (Self::Content, Role::Write) => Self::program(asked.draft(), &[]),
+            (Self::Content, _) => Self::call(json!({ "hypothesis": "The notes are fine.", "edits": [] })),
+            (said, _) => said,
+        }
     }
 
     pub fn append(note: &str) -> Self {
@@ -136,8 +157,9 @@ impl Provider {
             }
             let question = read(received);
             asked.lock().expect("no panic").push(question.clone());
-            match think(&question) {
+            match think(&question).resolved(&question) {
                 Say::Raw(reply) => reply,
+                Say::Content => unreachable!("it has been resolved"),
                 Say::Turn(text, calls) => {
                     Reply::json(&write(received, &question, &text, calls)).header("request-id", "req_1")
                 }

@@ -97,7 +97,10 @@ fn an_exported_skill_works_from_any_folder_and_replaces_nothing_of_the_users() {
     }
     let installed = project.read("../home/.claude/skills/library-search/SKILL.md");
     let command = installed.lines().find_map(|line| line.strip_prefix("autobrowse run ")).unwrap();
-    assert_eq!(crate::project().run(&format!("run {command}")).exits(0).json()["output"]["total"], 19);
+    assert_eq!(
+        crate::project().run(&format!("run {}", command.replace("WORDS", "Rivers"))).exits(0).json()["output"]["total"],
+        19
+    );
 
     project.write("../home/.claude/skills/library-search/SKILL.md", installed + "My note.");
     project.run("export library-search --to claude").exits(2);

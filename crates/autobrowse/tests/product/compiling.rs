@@ -1,23 +1,23 @@
-//! What is compiled from a passing run, and what must not be.
+//! What is drafted from a passing run, and what must not be.
 
 use autobrowse_testkit::{Asked, Provider, Reply, Site, Text};
 use serde_json::json;
 
 use crate::{
     compiled, graduate, lines,
-    replay::{FIELD, NAME, SAVE, SAVED, ends, form, run, verbs},
+    replay::{FIELD, NAME, SAVE, SAVED, ends, form, run},
     scripted, success, task,
 };
 
 #[test]
-fn wandering_corrections_and_second_clicks_are_dropped() {
+fn looks_failed_commands_and_corrected_values_are_left_out() {
     let site = Site::with(&format!(
         "<a href=/help>Help</a>{FIELD}<button onclick=\"fetch('/save', {{ method: 'POST', body: 'name=' + document.getElementById('name').value }}).then(() => out.textContent = 'Saved')\">Save</button><p id=out></p>"
     ));
     site.page("/help", "<h1>Help</h1><a href=/>Home</a>").page("/save", "");
-    let commands = "click link=Help\nclick link=Home\nscreenshot\nhover button=Save\nclick label=Name\nfill label=Name Rbin\nfill label=Name Robin\nclick button=Save\nclick button=Save";
+    let commands = "screenshot\nget text button=Save\nfill label=Name Rbin\nsnapshot\nfill label=Name Robin\nclick button=Save\nclick link=Missing";
     let project = compiled(&scripted(lines(commands), success), &task(&site, SAVED, NAME));
-    assert_eq!(verbs(&project), "open fill click");
+    project.read("skills/job/skill.js").has("page.open();\n  await page.fill(\"label=Name\", inputs.name);\n  await page.click(\"button=Save\");\n  return {};");
     site.clear_log();
     ends(&run(&project, &["name=Kim"]), "ok", "");
     assert_eq!(site.posted("/save", "name"), ["Kim"]);
@@ -64,7 +64,6 @@ fn a_list_trained_on_one_page_is_read_from_none_or_five() {
     for (provider, rest) in [(cited, rest.to_owned()), (retyped, rest.replace("\"count\": 1, ", ""))] {
         let site = catalogue();
         let project = compiled(&provider, &task(&site, "checks:\n  - url: /find", &rest));
-        assert_eq!(project.read_json("skills/job/certificate.json")["replays"]["passes"], 10);
         assert_eq!(run(&project, &["query=lot0"])["output"]["items"], json!([]));
         let five_pages = run(&project, &["query=lot14"])["output"].take();
         assert_eq!(
@@ -74,7 +73,7 @@ fn a_list_trained_on_one_page_is_read_from_none_or_five() {
         site.page("/find", "<h1>Results</h1><ul hidden><li class=item><b>Late</b> <i>2</i></ul><script>setTimeout(() => (document.querySelector('ul').hidden = false), 900)</script>");
         assert_eq!(run(&project, &["query=lot1"])["output"]["items"], json!([{ "name": "Late", "price": 2 }]));
         site.page("/find", "<h1>Results</h1><div>Item 1 is now laid out otherwise. We share nothing.</div><footer>No data is sold.</footer>");
-        ends(&run(&project, &["query=lot1"]), "failed", "does not say that the list is empty");
+        ends(&run(&project, &["query=lot1"]), "failed", "waited in vain until a row matches");
     }
 }
 
@@ -125,8 +124,8 @@ fn only_the_exact_row_is_taken_and_an_absent_one_is_an_outcome() {
     site.clear_log();
     assert_eq!(run(&project, &["user=carla"])["output"], json!({ "result": "suspended" }));
     assert_eq!(run(&project, &["user=nobody"])["output"], json!({ "result": "not_found" }));
-    ends(&run(&project, &["user=ann"]), "failed", "it is not on the page");
-    ends(&run(&project, &["user=gone"]), "failed", "it is not on the page");
+    ends(&run(&project, &["user=ann"]), "failed", "waited in vain");
+    ends(&run(&project, &["user=gone"]), "failed", "waited in vain");
     assert_eq!(site.posted("/suspend", "user"), ["carla"]);
 }
 
@@ -160,7 +159,7 @@ fn banners_and_branches_are_handled_or_stop_before_any_write() {
     );
     site.page("/", &page).clear_log();
     ends(&run(&project, &["name=A", "gift=no", "note=Hello"]), "ok", "");
-    ends(&run(&project, &["name=B", "gift=perhaps"]), "failed", "training never saw gift = \"perhaps\"");
+    ends(&run(&project, &["name=B", "gift=perhaps"]), "failed", "no case had this value of `gift`");
     site.page("/", &(page.clone() + &banner("No thanks")));
     ends(&run(&project, &["name=C", "gift=Yes"]), "ok", "");
     site.page("/", &(page + &banner("Upgrade now")));
@@ -175,31 +174,21 @@ fn judgement_is_never_frozen_into_a_skill() {
     let site = Site::with(&form(&format!("<input name=month aria-label=Month>{rows}<p>In stock</p>{SAVE}")));
     site.page("/save", "<h1>Saved</h1><table><tr><td>Red kettle<td>$20<tr><td>Blue kettle<td>$30</table>");
     for (goal, commands, answer, why) in [
-        (
-            "Buy the cheapest kettle.",
-            "click row=Red kettle >> button=Buy",
-            json!({}),
-            "picks one of several items by judgement",
-        ),
+        ("Buy the cheapest kettle.", "click row=Red kettle >> button=Buy", json!({}), "the record to choose"),
         (
             "Buy the cheapest.\n\n## Inputs\n\n- Product: kettle",
             "fill label=Month kettle\nclick row=Red kettle >> button=Buy",
             json!({}),
-            "by judgement",
+            "the record to choose",
         ),
         (
             "Save last month.",
             "fill label=Month 2026-12\nclick button=Save",
             json!({}),
-            "\"2026-12\" in `fill label=Month 2026-12` comes from no input",
+            "say how to find what is entered in textbox \"Month\"",
         ),
-        ("Save.\n\n## Inputs\n\n- Colour: green", "click button=Save", json!({}), "the input `colour` is never"),
-        (
-            "Save, and give the lowest price.",
-            "click button=Save",
-            json!({ "price": 20 }),
-            "the answer's `price` stands at no place",
-        ),
+        ("Save.\n\n## Inputs\n\n- Colour: green", "click button=Save", json!({}), "what the input `colour` is for"),
+        ("Save, and give the lowest price.", "click button=Save", json!({ "price": 20 }), "the answer's `price`"),
         (
             "Save, and say if it is available.",
             "click button=Save",
@@ -211,12 +200,18 @@ fn judgement_is_never_frozen_into_a_skill() {
         let (mut project, trained) = graduate(&provider, &task(&site, SAVED, goal));
         trained["note"].as_str().unwrap().has(why);
         assert!(!project.path("skills/job/skill.json").exists());
-        project.read("skills/job/SKILL.md").has("This skill has no replay").has("run job --agent");
+        project
+            .read("skills/job/SKILL.md")
+            .has("This skill has no program")
+            .has("run job --agent")
+            .lacks("todo")
+            .lacks("Red kettle")
+            .lacks("2026-12");
         if !goal.contains("Inputs") {
             project.run("run job").exits(2).has("Add --agent");
             assert_eq!(
-                project.set("ANTHROPIC_API_KEY", Provider::KEY).run("run job --agent").exits(0).json()["model_calls"],
-                2
+                project.set("ANTHROPIC_API_KEY", Provider::KEY).run("run job --agent").exits(0).json()["status"],
+                "ok"
             );
         }
     }

@@ -22,9 +22,15 @@ fn using(prefix: &str, provider: &Provider, source: &str) -> Project {
 }
 
 /// Gives these replies first, and then does the task.
+/// With this, no judge is asked.
+const EXPECTED: &str = "cases:\n  - expect: { number: N-7004 }";
+
 fn after(first: Vec<Say>) -> Provider {
     let given = AtomicUsize::new(0);
     Provider::start(move |asked| {
+        if asked.role != Role::Inner {
+            return Say::no_edit();
+        }
         let number = given.fetch_add(1, Ordering::SeqCst);
         let turn = usize::from(asked.latest.contains("Number:"));
         first.get(number).cloned().unwrap_or_else(|| order(&autobrowse_testkit::Asked { turn, ..asked.clone() }, true))
@@ -47,7 +53,7 @@ fn one_key_is_enough_and_each_token_is_priced_once() {
     ] {
         let provider =
             Provider::start(|asked| if asked.role == Role::Inner { order(asked, true) } else { Say::no_edit() });
-        let project = using(prefix, &provider, &order_task(&site, ""));
+        let project = using(prefix, &provider, &order_task(&site, EXPECTED));
         project.run("iterate --passes 1").exits(0);
         assert_eq!(provider.refused(), [""; 0]);
         assert_eq!([Role::Inner, Role::Outer].map(|role| provider.asked(role)[0].body["model"].clone()), models);
@@ -88,7 +94,10 @@ fn roles_may_use_different_providers_and_prices_can_be_set() {
     project.run(&format!("iterate {models} --budget 1")).exits(2).has("the price of compatible/mine is unknown");
     assert_eq!(project.run(&format!("iterate {models} --passes 1 --json")).exits(0).json()["cost_usd"], Value::Null);
     let paths: Vec<_> = provider.site.log().into_iter().map(|received| received.path).collect();
-    assert_eq!(paths, ["/v1/chat/completions", "/v1/chat/completions", "/v1/responses", "/v1/messages"]);
+    assert_eq!(
+        paths,
+        ["/v1/chat/completions", "/v1/chat/completions", "/v1/responses", "/v1/messages", "/v1/messages"]
+    );
     project.run("report").has("unknown inner");
 
     project.configure("[prices.mine]\ninput = 1\noutput = 2\n[prices.gpt-6-luna]\ninput = 0\noutput = 0");
@@ -104,7 +113,7 @@ fn passing_trouble_is_retried() {
         Say::Raw(Say::error(429, "rate_limit_error", "slow down").header("retry-after", "1")),
         Say::Raw(Say::error(529, "overloaded_error", "busy")),
     ]);
-    let result = with_task(&provider, &order_task(&shop(), "")).run("evaluate --task job --json").exits(0).json();
+    let result = with_task(&provider, &order_task(&shop(), EXPECTED)).run("evaluate --task job --json").exits(0).json();
     assert_eq!((provider.site.log().len(), &result["turns"]), (4, &json!(2)));
     assert!(result["duration_sec"].as_f64() > Some(1.0), "it waited as it was told");
 }
@@ -129,7 +138,7 @@ fn parallel_runs_share_a_back_off() {
     });
     let (site, project) = (shop(), project().with_model(&provider));
     project
-        .write("tasks/a/task.md", order_task(&site, ""))
+        .write("tasks/a/task.md", order_task(&site, EXPECTED))
         .write("tasks/b/task.md", order_task(&site, "").replace("Lamp", "Desk"));
     project.run("iterate --iterations 1").exits(1);
     let times = times.lock().unwrap();
@@ -145,7 +154,7 @@ fn a_bad_key_or_a_spent_quota_stops_the_task_and_changes_no_strategy() {
     for (key, message) in [("wrong-key", "Check ANTHROPIC_API_KEY"), (Provider::KEY, "spending limit is used up")] {
         let reply = Reply::json(&spent).status(429);
         let provider = Provider::start(move |_| Say::Raw(reply.clone()));
-        let mut project = with_task(&provider, &order_task(&site, ""));
+        let mut project = with_task(&provider, &order_task(&site, EXPECTED));
         project.set("ANTHROPIC_API_KEY", key).run("iterate").exits(3).has(message).lacks(key);
         assert_eq!(provider.site.log().len(), 2, "two runs, and no retry");
         assert!(!project.path("strategies/job/strategy.md").exists());
@@ -165,11 +174,11 @@ fn an_unusable_reply_gets_a_bounded_correction_and_runs_nothing() {
     ] {
         let site = shop();
         let once = after(vec![bad.clone()]);
-        with_task(&once, &order_task(&site, "")).run("evaluate --task job").exits(0);
+        with_task(&once, &order_task(&site, EXPECTED)).run("evaluate --task job").exits(0);
         once.asked(Role::Inner)[1].latest.has(correction);
         let always = Provider::start(move |_| bad.clone());
         assert_eq!(
-            with_task(&always, &order_task(&site, "")).run("evaluate --task job --json").json()["status"],
+            with_task(&always, &order_task(&site, EXPECTED)).run("evaluate --task job --json").json()["status"],
             status
         );
         assert_eq!((always.site.log().len(), site.posted("/order", "terms")), (3, vec!["on".into()]));
@@ -194,7 +203,7 @@ fn the_quirks_of_compatible_servers_are_tolerated() {
         chat(json!({ "content": null }), "MALFORMED_FUNCTION_CALL"),
         chat(json!({ "content": null, "reasoning_details": [{ "data": "opaque" }], "tool_calls": odd_calls }), "stop"),
     ]);
-    let project = using("OPENROUTER", &provider, &order_task(&shop(), ""));
+    let project = using("OPENROUTER", &provider, &order_task(&shop(), EXPECTED));
     project.configure("[prices.\"anthropic/claude-sonnet-5.6\"]\ninput = 0\noutput = 0");
     assert_eq!(project.run("evaluate --task job --json").exits(0).json()["cost_usd"], 1.0, "the stated cost wins");
     assert_eq!(provider.refused(), [""; 0]);
@@ -222,7 +231,7 @@ fn a_model_without_tools_is_held_to_the_refs_on_the_page() {
         )
     });
     let project = project();
-    project.write("tasks/job/task.md", order_task(&shop(), ""));
+    project.write("tasks/job/task.md", order_task(&shop(), EXPECTED));
     let result = project
         .run(&format!(
             "evaluate --task job --model ollama/tiny --no-tools --base-url {} --json",

@@ -1,4 +1,4 @@
-//! Compiled skills: the right result for new inputs and changed pages, or a stop. Never a wrong success.
+//! Certified programs: the right result for new inputs and changed pages, or a stop. Never a wrong success.
 
 use autobrowse_testkit::{Project, Provider, Reply, Role, Say, Site, Text};
 use serde_json::{Value, json};
@@ -38,11 +38,6 @@ pub fn run(project: &Project, inputs: &[&str]) -> Value {
 pub fn ends(result: &Value, status: &str, reason: &str) {
     assert_eq!(result["status"], status, "{result}");
     result["reason"].as_str().unwrap_or_default().has(reason);
-}
-
-pub fn verbs(project: &Project) -> String {
-    let skill = project.read_json("skills/job/skill.json");
-    skill["steps"].as_array().unwrap().iter().map(|step| step["do"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -89,7 +84,7 @@ fn a_reworded_label_is_healed_and_saved_only_after_it_held() {
     );
     project.run("verify").exits(1).has("drifted").has("is now textbox \"Full name\"");
     site.page("/save", "<h1>Hmm</h1>");
-    ends(&run(&project, &["name=Kim"]), "in_doubt", "does not show \"Saved\"");
+    ends(&run(&project, &["name=Kim"]), "in_doubt", "`text: Saved` does not hold");
     assert_eq!(project.read("skills/job/skill.json"), original);
 
     site.page("/save", "<h1>Saved</h1>");
@@ -176,7 +171,7 @@ fn an_input_is_replaced_wherever_it_was_used() {
         &scripted(lines(&commands), success),
         &task(&site, SAVED, "Pick the team, with a note for it.\n\n## Inputs\n\n- Team: Sales"),
     );
-    project.read("skills/job/skill.json").lacks("Sales");
+    project.files("skills/job").iter().for_each(|(_, text)| _ = text.lacks("Sales"));
     site.clear_log();
     ends(&run(&project, &[&format!("team={new}")]), "ok", "");
     let log = site.log();
@@ -205,7 +200,10 @@ fn equal_and_trivial_values_are_not_mixed_up() {
     );
 
     let vague = source.replace("Shipping city:", "From:").replace("Billing city:", "To:");
-    graduate(&scripted(lines(commands), success), &vague).1["note"].as_str().unwrap().has("had the same value");
+    graduate(&scripted(lines(commands), success), &vague).1["note"]
+        .as_str()
+        .unwrap()
+        .has("fits inputs.from and inputs.to");
 }
 
 #[test]
@@ -215,11 +213,7 @@ fn a_write_is_sent_once_whatever_comes_back() {
     for (reply, status, reason) in [
         (Reply::html("").after(600_000), "in_doubt", "no reply came"),
         (Reply::html("Oops").status(500), "in_doubt", "HTTP 500"),
-        (
-            Reply::html(format!("<p role=alert>Name is taken.</p>{again}")).status(422),
-            "failed",
-            "the site says: Name is taken.",
-        ),
+        (Reply::html(format!("<p role=alert>Name is taken.</p>{again}")).status(422), "failed", "says: Name is taken."),
         (Reply::html(format!("<ul class=errorlist><li>Too short.</ul>{again}")), "failed", "the site says: Too short."),
     ] {
         site.reply("/save", reply).clear_log();
@@ -255,7 +249,7 @@ fn bad_inputs_are_refused_before_a_browser_starts() {
     }
     project.write(
         "skills/job/skill.json",
-        project.read("skills/job/skill.json").replace("\"version\": 1", "\"version\": 7"),
+        project.read("skills/job/skill.json").replace("\"version\": 2", "\"version\": 7"),
     );
     project.run("run job --input name=a").exits(2).has("format version 7");
     assert!(site.log().is_empty());
@@ -309,7 +303,7 @@ fn a_skill_can_be_called_by_the_agent_and_by_another_skill() {
     project.run("export badge --to agents").exits(0);
     let exported = project.path("../home/.agents/skills/badge/skill.json");
     project.run(&format!("--workspace ../tmp run {} --input person=Jo", exported.display())).exits(0);
-    assert_eq!(site.posted("/save", "name"), ["Alex Doe", "Alex Doe", "Jo"]);
+    assert_eq!(site.posted("/save", "name"), ["Alex Doe", "Jo"]);
 }
 
 #[test]

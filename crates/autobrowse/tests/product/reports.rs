@@ -36,8 +36,10 @@ fn figures_add_up_survive_a_move_and_name_a_damaged_run() {
     let report = project.run("report --json").exits(0).json();
     let job = &report["tasks"][0];
     assert_eq!((&job["runs"], &job["passes"], &job["fails"]), (&json!(5), &json!(3), &json!(2)));
-    for (part, role) in [("inner", Role::Inner), ("outer", Role::Outer), ("judge", Role::Judge)] {
-        let calls = provider.asked(role).len() as u64;
+    for (part, roles) in
+        [("inner", &[Role::Inner][..]), ("outer", &[Role::Outer, Role::Write]), ("judge", &[Role::Judge])]
+    {
+        let calls = roles.iter().map(|role| provider.asked(*role).len() as u64).sum::<u64>();
         assert_eq!(job[part]["tokens"]["output"], calls * Provider::OUTPUT);
         assert_eq!(job[part]["tokens"]["cache_read"], calls * Provider::CACHE_READ);
     }

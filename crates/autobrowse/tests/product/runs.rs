@@ -76,7 +76,7 @@ fn a_loop_killed_again_and_again_loses_nothing_and_goes_on() {
     let site = shop();
     let provider = Provider::start(|asked| match asked.role {
         Role::Inner => order(asked, asked.opening.contains("Tick Terms")),
-        _ if asked.opening.contains("Tick Terms") => Say::no_edit(),
+        _ if asked.role != Role::Outer || asked.opening.contains("Tick Terms") => Say::no_edit(),
         _ => Say::append("Tick Terms."),
     });
     let project = with_task(&provider, &order_task(&site, ""));

@@ -44,7 +44,6 @@ fn with_no_checks_the_teacher_names_text_that_is_new() {
     project
         .write("tasks/job/task.md", order_task(&site, "").replace("checks:\n  - text: Order placed", "max_turns: 9"));
     teach(&project, &ORDER).has("--proof");
-    project.run_with(&["browse", "done", ANSWER]).exits(2).has("--proof");
     project.run_with(&["browse", "done", ANSWER, "--proof", "Shipped"]).exits(1);
     teach(&project, &ORDER);
     project.run_with(&["browse", "done", ANSWER, "--proof", "Order"]).exits(1);
@@ -76,12 +75,12 @@ fn the_official_client_teaches_a_skill_and_calls_it_as_a_tool() {
     ]);
     let results = node(&project, "mcp.mjs", &[BINARY, &calls.to_string()]).exits(0).json();
     let text = |call: usize| results[call]["content"][0]["text"].as_str().unwrap();
-    assert_eq!(results[0]["tools"].as_array().unwrap().len(), 3);
+    assert_eq!(results[0]["tools"].as_array().unwrap().len(), 5);
     text(5).has("has graduated");
     let tool = &results[6]["tools"][0];
     assert_eq!((&tool["name"], &tool["inputSchema"]["required"]), (&json!("job"), &json!(["item"])));
     assert_eq!(results[7]["structuredContent"]["output"]["number"], "N-7006");
-    assert_eq!(site.posted("/order", "item"), ["Lamp", "Lamp", "Kettle"]);
+    assert_eq!(site.posted("/order", "item"), ["Lamp", "Kettle"]);
     assert_eq!(results[10]["content"][1]["mimeType"], "image/png");
     for (call, why) in [(8, "item"), (11, "not allowed"), (12, "/etc/hostname")] {
         assert_eq!(results[call]["isError"], true);

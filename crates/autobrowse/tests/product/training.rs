@@ -27,6 +27,7 @@ pub fn shop() -> Site {
 pub fn order(asked: &Asked, accepts_terms: bool) -> Say {
     let terms = accepts_terms.then(|| "check label=Terms".to_owned());
     match asked.turn {
+        _ if asked.role != Role::Inner => Say::no_edit(),
         0 => Say::run(
             [format!("fill label=Item {}", asked.input("item"))]
                 .into_iter()
@@ -60,7 +61,7 @@ fn a_failure_is_learned_from_and_three_passes_graduate() {
     let site = shop();
     let provider = Provider::start(|asked| match asked.role {
         Role::Inner => order(asked, asked.opening.contains("Tick checkbox=Terms")),
-        _ if asked.opening.contains("It passed") => Say::no_edit(),
+        _ if asked.role != Role::Outer || asked.opening.contains("It passed") => Say::no_edit(),
         // The first edit holds a ref and an input's value, and is sent back.
         _ if asked.turn == 0 => Say::append("Click @e2 after typing Lamp"),
         _ => Say::append("Tick checkbox=Terms before ordering {{item}}."),
@@ -69,7 +70,7 @@ fn a_failure_is_learned_from_and_three_passes_graduate() {
     let printed = project.run("iterate --json").exits(0);
     assert_eq!(history(&project), "fail:1:v0 pass:1:v1 pass:1:v1 pass:1:v1");
     assert_eq!(project.read("strategies/job/strategy.md"), "Tick checkbox=Terms before ordering {{item}}.\n");
-    assert_eq!(site.posted("/order", "terms"), ["", "on", "on", "on", "on"], "four runs and one replay");
+    assert_eq!(site.posted("/order", "terms"), ["", "on", "on", "on"], "four runs, and none to certify");
     assert_eq!(provider.refused(), [""; 0]);
 
     let outer = provider.asked(Role::Outer);
@@ -84,7 +85,8 @@ fn a_failure_is_learned_from_and_three_passes_graduate() {
     outer[1].latest.has("is a ref");
     provider.asked(Role::Inner)[2].opening.has("before ordering Lamp.").lacks("Order placed");
 
-    let (inner_calls, outer_calls) = (provider.asked(Role::Inner).len() as f64, outer.len() as f64);
+    let (inner_calls, outer_calls) = (provider.asked(Role::Inner).len() as f64, (outer.len() + 3 + 1) as f64);
+    assert_eq!([Role::Judge, Role::Write].map(|role| provider.asked(role).len()), [3, 1]);
     let (trained, cost) = (printed.json(), inner_calls * 0.00175 + outer_calls * 0.0035);
     assert!((trained["cost_usd"].as_f64().unwrap() - cost).abs() < 1e-9, "{trained}");
     assert_eq!(
@@ -93,11 +95,12 @@ fn a_failure_is_learned_from_and_three_passes_graduate() {
     );
     let certificate = project.read_json("skills/job/certificate.json");
     assert_eq!(certificate["agent_runs"], json!({ "runs": 3, "passes": 3, "lower_bound_95": 0.2924 }));
-    assert_eq!(json!([certificate["inputs_never_varied"], certificate["pays_back_after_uses"]]), json!([["item"], 7]));
+    assert_eq!(json!([certificate["inputs_never_varied"], certificate["pays_back_after_uses"]]), json!([["item"], 11]));
     project
         .read("skills/job/SKILL.md")
-        .has("autobrowse run job --input item=Lamp")
-        .has("check checkbox=Terms")
+        .has("autobrowse run job --input item=ITEM")
+        .lacks("Lamp")
+        .has("await page.check(\"label=Terms\");")
         .has("## Recovery");
     project
         .read(trained["report"].as_str().unwrap())
@@ -122,7 +125,7 @@ fn a_failure_resets_the_streak_and_the_cap_graduates_nothing() {
     let project = with_task(&provider, &order_task(&site, ""));
     project.run("iterate --iterations 5").exits(1).has("no streak of 3 within 5 runs");
     assert_eq!(history(&project), "pass:1:v0 pass:1:v0 fail:1:v0 pass:1:v0 pass:1:v0");
-    assert!(!project.path("skills").exists());
+    assert!(project.path("skills/job/draft.js").exists() && !project.path("skills/job/SKILL.md").exists());
     assert_eq!(
         project.run("iterate --json").exits(0).json()["tasks"][0]["runs"],
         1,
@@ -197,8 +200,9 @@ fn the_agents_word_is_worth_nothing() {
 fn the_judge_is_asked_exactly_where_checks_leave_doubt() {
     let site = shop();
     for (front, is_asked) in [
-        (CHECK, false),
-        ("checks:\n  - js: document.body.innerText.includes(answer.number) && inputs.item === 'Lamp'", false),
+        (CHECK, true),
+        (&format!("{CHECK}\ncases:\n  - expect: {{ number: N-7004 }}"), false),
+        ("checks:\n  - js: document.body.innerText.includes(answer.number) && inputs.item === 'Lamp'", true),
         ("checks:\n  - command: grep -q '\"item\":\"Lamp\".*N-7004'", false),
         ("", true),
         ("checks:\n  - url: 127.0.0.1", true),
@@ -396,7 +400,7 @@ fn tasks_run_side_by_side_and_one_failure_stops_no_other() {
     let outcomes: Vec<_> =
         tasks.as_array().unwrap().iter().map(|task| json!([task["task"], task["graduated"], task["runs"]])).collect();
     assert_eq!(json!(outcomes), json!([["bad", false, 2], ["broken", false, 0], ["job", true, 2]]));
-    assert_eq!(project.read("tasks/job/log.txt").lines().count(), 3, "before two runs and one replay");
+    assert_eq!(project.read("tasks/job/log.txt").lines().count(), 2, "before each of two runs");
     project.run("run job --input item=Vase").exits(0);
     assert_eq!(project.read("tasks/job/log.txt").lines().count(), 3);
     project.run("iterate --task job").exits(0).has("graduated before");

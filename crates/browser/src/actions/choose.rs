@@ -31,11 +31,10 @@ struct Choice {
 }
 
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
 struct Chosen {
     expected: String,
-    /// The list acted on the choice, and went back to its blank first option.
-    is_menu: bool,
+    /// How often the page showed the option's text before, if the list has a blank first option.
+    namesakes: Option<usize>,
 }
 
 impl Session {
@@ -75,12 +74,19 @@ impl Session {
         self.outcome.output = format!("Chose in {handle}; the choice was not read back.");
         // What the list sends is not known until it is chosen, and the page may send it at once.
         self.note_entered("");
-        let Some(Chosen { expected, is_menu }) = self.when_ready(&handle, "selectNative", json!([options])).await?
+        let Some(Chosen { expected, namesakes }) = self.when_ready(&handle, "selectNative", json!([options])).await?
         else {
             self.outcome.output.clear();
             return self.select_custom(&handle, options).await;
         };
         let field = self.read_back(&handle).await?;
+        // A menu puts what was chosen on the page, and goes back to its blank option.
+        let namesake =
+            Target { text: Some(autobrowse_core::target::Words::Plain(expected.clone())), ..Target::default() };
+        let is_menu = match namesakes.filter(|_| field.as_ref().is_some_and(|field| field.value.trim().is_empty())) {
+            Some(before) => self.count_visible(&namesake).await? > before,
+            None => false,
+        };
         match &field {
             _ if is_menu => {
                 self.say(format!("Chose \"{expected}\" in {handle}, which acted on it and emptied itself."))

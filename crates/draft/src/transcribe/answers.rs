@@ -2,6 +2,7 @@
 
 use autobrowse_core::{
     answer::{citation, convert, difference, plain},
+    evidence::Place,
     extract::Rule,
     target::Target,
     text::{fold, whole_matches},
@@ -26,6 +27,11 @@ struct Field<'a> {
     /// As the teacher wrote it, with its citations.
     given: &'a Value,
     example: &'a Value,
+}
+
+/// Whether a cell is words with a number among them, rather than an amount with its unit.
+fn is_prose(cell: &str) -> bool {
+    cell.chars().take_while(|c| !c.is_ascii_digit()).filter(|c| c.is_alphabetic()).count() > 3
 }
 
 impl Scope<'_> {
@@ -123,7 +129,18 @@ impl Scope<'_> {
         let mut found = [computed, read, self.aggregates(wanted)].concat();
         let places = self.run.trace.answer_places().and_then(|places| places.values.get(field.path));
         let mut shown = Vec::new();
-        for place in places.into_iter().flatten().filter(|_| found.is_empty()) {
+        // In a table of two columns, the words beside an amount are its label or else its record's name.
+        let is_labelled = |place: &&Place| match &place.row[..] {
+            [words, _] if has_digit(&place.shown) && place.column.is_none() => {
+                words.ends_with(':')
+                    || names_alike(name, words)
+                    || self.is_in_task(words)
+                    || !self.whole(words, "", false).is_empty()
+            }
+            _ => true,
+        };
+        let places: Vec<_> = places.into_iter().flatten().filter(|_| found.is_empty()).filter(is_labelled).collect();
+        for place in places {
             let Some(variable) = self.bind_place(step.position, place) else { continue };
             // A long text that stands in two places is the same thing in both. A number may not be.
             let origin = if wanted.is_number() || plain(wanted).len() < 6 { Origin::Place } else { Origin::Given };
@@ -147,8 +164,8 @@ impl Scope<'_> {
         let text = wanted.as_str().filter(|text| !has_digit(text));
         let is_named_outcome =
             text.is_some_and(|text| self.is_in_task(text) || whole_matches(&example, text).next().is_some());
-        // With nothing read, a word of the task says what the run did. Otherwise it may be what a page said.
-        if (is_named_outcome && self.run.wrote()) || (*wanted == 0 && found.is_empty()) {
+        // A word of the task says what the run did, unless it only repeats what a page said.
+        if (is_named_outcome && self.run.wrote()) || ((is_named_outcome || *wanted == 0) && found.is_empty()) {
             found.push(Candidate::new(wanted, Origin::Constant));
         }
         found
@@ -191,6 +208,7 @@ impl Scope<'_> {
                     format!("{rows}.map((row) => number({}))", member("row", field)),
                 );
                 match wanted {
+                    Value::Number(_) if self.evaluate(&first).is_some_and(|cell| is_prose(&plain(&cell))) => Vec::new(),
                     Value::Number(_) => vec![
                         format!("sum({numbers})"),
                         format!("Math.max(...{numbers})"),

@@ -60,7 +60,10 @@ fn with_same_form(own: &Step, other: &Step) -> Option<Step> {
     let readings_of_other =
         other.preludes.iter().filter(|prelude| !matches!(prelude, Prelude::Wait(_)) && !own.preludes.contains(prelude));
     let then = match (&own.then, &other.then) {
-        (Some(own), Some(other)) => Some(own.shared_with(other)),
+        // Only a write must have its sign.
+        (Some(then), Some(other)) => {
+            Some(then.shared_with(other)).filter(|signs| own.writes || !signs.candidates.is_empty())
+        }
         (own, other) => own.clone().or(other.clone()),
     };
     Some(Step {

@@ -132,7 +132,13 @@ impl<'a> Run<'a> {
         let mut page = Page { url: "", snapshot: "", marks: &NO_LANDMARKS };
         let (mut all, mut results): (Vec<Move>, _) = (Vec::new(), 1..);
         for step in trace.steps() {
-            let (Some(command), outcome, before) = (step.parsed(), step.outcome, page) else { continue };
+            let (Some(mut command), outcome, before) = (step.parsed(), step.outcome, page) else { continue };
+            // Several words are one option if the list had such an option.
+            if let Command::Select { options, .. } = &mut command
+                && fold(&outcome.output).contains(&fold(&options.join(" ")))
+            {
+                *options = vec![options.join(" ")];
+            }
             page = Page {
                 url: if outcome.url.is_empty() { page.url } else { &outcome.url },
                 snapshot: outcome.page.as_deref().unwrap_or(page.snapshot),

@@ -176,7 +176,10 @@ impl Printer<'_> {
                 let code = member("inputs", input);
                 let mut lines = Vec::new();
                 for (values, tree) in branches {
-                    let tests: Vec<_> = values.iter().map(|value| format!("{code} === {}", string(value))).collect();
+                    let tests: Vec<_> = values
+                        .iter()
+                        .map(|value| format!("{code}.toLowerCase() === {}", string(&value.to_lowercase())))
+                        .collect();
                     lines.extend(block(format!("if ({}) {{", tests.join(" || ")), self.tree(tree), "}"));
                 }
                 [

@@ -46,7 +46,12 @@ struct ListOptions {
     /// What the pages with no rows showed, and what those with rows did.
     when_empty: Option<Slot>,
     with_rows: Vec<String>,
+    /// A page with rows had words of [`USUAL_EMPTY`], so they say nothing about this list.
+    has_usual_words: bool,
 }
+
+/// Stands in where no run met an empty list. It counts only together with a lack of rows; a miss stops the program.
+const USUAL_EMPTY: &str = r"/^no (rows|results|records|items|matches|entries|data)( found| to display)?[.!]?$/im";
 
 fn shown_sign(target: String) -> String {
     object([("shown", target)])
@@ -80,8 +85,12 @@ impl Readings {
 
 impl Reading {
     pub fn expression(&self) -> String {
-        let Some(ListOptions { given, total, when_empty, with_rows }) = &self.list else { return self.code.clone() };
+        let Some(ListOptions { given, total, when_empty, with_rows, has_usual_words }) = &self.list else {
+            return self.code.clone();
+        };
         let empty = when_empty.iter().flat_map(|signs| &signs.candidates).find(|sign| !with_rows.contains(&sign.code));
+        let usual = Candidate::new(object([("text", USUAL_EMPTY.to_owned())]), Origin::Constant);
+        let empty = empty.or(Some(&usual).filter(|_| !has_usual_words));
         let total = total.iter().flat_map(|total| &total.candidates).next();
         let found = [("empty", empty), ("total", total)]
             .into_iter()
@@ -186,7 +195,13 @@ impl Scope<'_> {
         });
         let by_css =
             || place.css.as_ref().filter(|_| !is_record).map(|css| of_target(written(&Target::css(css), &[]), css));
-        Some((by_label.or_else(by_css)?, &place.shown))
+        // The sentence with which the site answers a write is found by its own words.
+        let by_words = || {
+            let words = signs::own_words(self.run, &place.shown)
+                .filter(|words| self.run.wrote() && words.len() + 1 < place.shown.len() && words.contains(' '));
+            words.filter(|_| !is_record).map(|words| of_target(string(&format!("text={words}")), ""))
+        };
+        Some((by_label.or_else(by_css).or_else(by_words)?, &place.shown))
     }
 
     /// The label without the numbers around the value, which are data too.
@@ -264,6 +279,11 @@ impl Scope<'_> {
             list.when_empty =
                 Some(list.when_empty.as_ref().map_or(signs.clone(), |earlier| earlier.shared_with(&signs)));
         } else {
+            let is_usual = |line: &String| {
+                autobrowse_skill::count_matches(USUAL_EMPTY.trim_start_matches('/').trim_end_matches("/im"), "im", line)
+                    != Ok(0)
+            };
+            list.has_usual_words |= page.marks.texts.iter().chain(&page.marks.messages).any(is_usual);
             list.with_rows.extend(signs.candidates.into_iter().map(|sign| sign.code));
         }
         // A small number stands on a page by chance.

@@ -62,7 +62,7 @@ impl Scope<'_> {
     /// The `then` of the last write. `None` if a check of the task comes true by it.
     pub(super) fn confirmation(&self, position: usize) -> Option<Slot> {
         let (run, write) = (self.run, &self.run.moves[position]);
-        let (before, after, values) = (write.before, write.after, &run.setup.values);
+        let (before, values) = (write.before, &run.setup.values);
         let comes_true = |check: &Check| match check {
             Check::Text(text) => !is_on(before, &values.fill(text)),
             Check::Url(part) => {
@@ -77,6 +77,20 @@ impl Scope<'_> {
         {
             return None;
         }
+        let sent = write.writes.last().map(ToString::to_string).unwrap_or_default();
+        Some(Slot {
+            subject: format!("a sign that {sent} has worked, or give the task a check"),
+            ..self.new_signs(position)
+        })
+    }
+
+    /// The conditions that a move has made true, best first.
+    pub(super) fn new_signs(&self, position: usize) -> Slot {
+        let (run, write) = (self.run, &self.run.moves[position]);
+        let (before, after) = (write.before, write.after);
+        // A form's own address is also that of its refusal.
+        let was_led_on =
+            write.writes.iter().all(|sent| web_url(after.url).is_some_and(|url| url.path() != sent.path()));
         let is_new = |words: &String| !is_on(before, words);
         // Words that an earlier page had may be a record's.
         let is_first_seen = |words: &String| run.moves[..=position].iter().all(|earlier| !is_on(earlier.before, words));
@@ -96,12 +110,12 @@ impl Scope<'_> {
         let candidates = (said.filter(is_new).map(|words| text_sign(&words)))
             .chain(
                 self.new_address(before, after)
+                    .filter(|_| was_led_on)
                     .map(|part| Candidate::new(object([("url", string(&part))]), Origin::Constant)),
             )
             .chain(shown.map(|(name, _)| Candidate::new(object([("text", member("inputs", name))]), Origin::Given)))
             .chain(texts.filter_map(|text| own_words(run, text)).filter(is_first_seen).map(|words| text_sign(&words)));
-        let sent = write.writes.last().map(ToString::to_string).unwrap_or_default();
-        Some(Slot::new(format!("a sign that {sent} has worked, or give the task a check"), candidates))
+        Slot::new("", candidates)
     }
 
     /// The start of the new path, up to its first part that may be a record's.

@@ -51,7 +51,9 @@ pub(super) fn has_digit(text: &str) -> bool {
 }
 
 pub(super) fn is_date(text: &str) -> bool {
-    DATES.iter().any(|(format, _)| convert_date(text, format, format).is_some())
+    let is_whole = |text: &str| DATES.iter().any(|(format, _)| convert_date(text, format, format).is_some());
+    // A month is one too.
+    is_whole(text) || [format!("{text}-01"), format!("1 {text}"), format!("01/{text}")].iter().any(|day| is_whole(day))
 }
 
 /// Whether the words of a name all stand in the label.

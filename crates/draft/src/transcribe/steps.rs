@@ -6,7 +6,7 @@ use autobrowse_core::{
     policy::web_url,
     snapshot::shows,
     target::Target,
-    text::fold,
+    text::{SHORTEST_TELLING_VALUE, fold},
 };
 use percent_encoding::percent_decode_str;
 use serde_json::json;
@@ -17,7 +17,7 @@ use super::{
     moves::Move,
     signs::own_words,
     slot::{Candidate, Origin, Slot},
-    spelling::{has_digit, is_date},
+    spelling::{has_digit, is_date, names_alike},
 };
 use crate::code::{Piece, Text, member, object, string};
 
@@ -105,6 +105,8 @@ impl Scope<'_> {
             }
             if Some(position) == last_write && step.form.starts_with("await page.") {
                 step.then = self.confirmation(position);
+            } else if self.is_repeated_in_place(position) {
+                step.then = Some(self.new_signs(position)).filter(|signs| !signs.candidates.is_empty());
             }
             steps.push(Step { preludes: std::mem::take(&mut preludes), ..step });
         }
@@ -152,9 +154,7 @@ impl Scope<'_> {
     fn action(&mut self, position: usize, preludes: &mut Vec<Prelude>) -> Step {
         let given = &self.run.moves[position];
         let element = given.element();
-        let label = element
-            .map(|element| format!("{} {}", element.name, element.trait_of("field").unwrap_or_default()))
-            .unwrap_or_default();
+        let label = label_of(given);
         let field = element.map_or("the page".into(), ToString::to_string);
         match &given.command {
             Command::Open(_) if given.is_opening => Step::call("page.open", Vec::new()),
@@ -239,6 +239,18 @@ impl Scope<'_> {
         }
     }
 
+    /// Whether the same control is clicked next, as "Next" is in a form that changes in place.
+    fn is_repeated_in_place(&self, position: usize) -> bool {
+        let clicked = |given: &Move| {
+            given
+                .element()
+                .filter(|_| matches!(given.command, Command::Click(..)))
+                .map(|element| (element.durable(), given.before.url.to_owned()))
+        };
+        let next = self.run.moves[position + 1..].iter().find(|later| later.acts());
+        clicked(&self.run.moves[position]).is_some_and(|own| Some(own) == next.and_then(clicked))
+    }
+
     /// Whether the click only closes a layer that came with the page.
     fn closes_banner(&self, position: usize) -> bool {
         let given = &self.run.moves[position];
@@ -275,7 +287,7 @@ impl Scope<'_> {
             let otherwise = format!("fail({})", string(&format!("`{name}` must be yes or no")));
             let code =
                 format!("/^(yes|true|on)$/i.test({input}) || (!/^(no|false|off)$/i.test({input}) && {otherwise})");
-            Candidate::new(code, Origin::Input).hinted(super::spelling::names_alike(name, label))
+            Candidate::new(code, Origin::Input).hinted(names_alike(name, label))
         });
         let (hinted, others): (Vec<_>, Vec<_>) = by_input.partition(|found| found.is_hinted);
         Slot::new(
@@ -303,9 +315,28 @@ impl Scope<'_> {
         if is_telling && (is_date(text) || was_shown()) {
             candidates.retain(|candidate| candidate.origin != Origin::Constant);
         }
+        self.doubt_chance(text, &mut candidates);
         let blank = self.run.inputs().iter().filter(|(_, value)| text.is_empty() && value.is_empty());
         candidates.extend(blank.map(|(name, _)| Candidate::new(member("inputs", name), Origin::Input)));
         Slot::new(format!("what is entered in {field}"), candidates).of_data()
+    }
+
+    /// An input that has a field of its own name may equal another field's value by chance.
+    fn doubt_chance(&self, text: &str, candidates: &mut Vec<Candidate>) {
+        let has_own_field = |name: &str| {
+            self.run.moves.iter().any(|given| given.texts().contains(&text) && names_alike(name, &label_of(given)))
+        };
+        let is_doubtful = candidates.first().is_some_and(|best| best.origin == Origin::Input)
+            && !candidates.iter().any(|found| found.is_hinted)
+            && self.run.inputs().iter().filter(|(_, value)| *value == text).all(|(name, _)| has_own_field(name));
+        match () {
+            () if is_doubtful && self.is_in_task(text) => candidates.rotate_right(1),
+            // The constant becomes the input's rival, and only another case can settle that.
+            () if is_doubtful && text.len() < SHORTEST_TELLING_VALUE => {
+                candidates.iter_mut().for_each(|found| found.origin = Origin::Input)
+            }
+            () => {}
+        }
     }
 
     /// `said` is what the command answered, which quotes the option whole.
@@ -406,6 +437,14 @@ impl Scope<'_> {
                 .chain([Candidate::new(constant, Origin::Constant)]),
         )
     }
+}
+
+/// What the move's control is called, by people and in its form.
+fn label_of(given: &Move) -> String {
+    given
+        .element()
+        .map(|element| format!("{} {}", element.name, element.trait_of("field").unwrap_or_default()))
+        .unwrap_or_default()
 }
 
 /// The target of a step, if it has one.

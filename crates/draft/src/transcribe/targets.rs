@@ -3,7 +3,7 @@
 use autobrowse_core::{
     element::Element,
     target::{Target, Words},
-    text::{fold, without_numbers},
+    text::{fold, mentions, without_numbers},
 };
 
 use super::{
@@ -109,6 +109,14 @@ impl Scope<'_> {
         cells.into_iter().filter_map(|cell| Some(Target { row: Some(cell.clone()), ..target.clone()? })).collect()
     }
 
+    /// Whether a value inside the text tells the record from others: it is an id, or a whole cell. "Kettle" does not
+    /// tell "Red kettle" from "Blue kettle".
+    fn names_record(&self, text: &str, element: &Element) -> bool {
+        let mut inside =
+            [self.known_inputs(), self.known_reads()].concat().into_iter().filter(|known| mentions(text, &known.text));
+        inside.any(|known| has_digit(&known.text) || element.row.iter().any(|cell| fold(cell) == fold(&known.text)))
+    }
+
     fn is_named_by_task(&self, target: &Target) -> bool {
         let telling = target.row.as_deref().or(target.called()).unwrap_or_default();
         let lead = telling.split([',', '(', ':', '–', '—', '$', '€', '£']).next().unwrap_or_default();
@@ -121,7 +129,16 @@ impl Scope<'_> {
         let mut settled: Vec<(&str, String)> = Vec::new();
         for (part, text) in texts_of(target) {
             let mut spellings = self.spellings(text, "", false);
-            spellings.retain(|spelling| spelling.origin != Origin::Constant);
+            let whole = self.whole(text, "", false);
+            spellings.retain(|spelling| match (spelling.origin, element) {
+                (Origin::Constant, _) => false,
+                // What was read from a fixed control does not name it.
+                (Origin::Read, Some(element)) => element.choice && (part == "row" || element.role != "button"),
+                (_, Some(element)) if is_record(element) && !whole.contains(spelling) => {
+                    self.names_record(text, element)
+                }
+                _ => true,
+            });
             let with =
                 |spelling: &Candidate| written(target, &[&settled[..], &[(part, spelling.code.clone())]].concat());
             let found: Vec<_> =

@@ -2,8 +2,10 @@
 
 use autobrowse_core::{
     answer::{citation, plain},
+    command::{Command, Property},
     event::Event,
-    evidence::AnswerPlaces,
+    evidence::{AnswerPlaces, Place},
+    target::Target,
 };
 use autobrowse_skill::convert_date;
 use serde_json::{Value, json};
@@ -49,11 +51,29 @@ impl Run {
                     found.lists.extend(list.map(|list| (path, list)));
                 }
                 Value::String(_) | Value::Number(_) if *value != "" => {
-                    found.values.insert(path, self.session.places_of(&spellings(value)).await);
+                    let mut places = self.session.places_of(&spellings(value)).await;
+                    for place in &mut places {
+                        self.read_cell(place).await;
+                    }
+                    found.values.insert(path, places);
                 }
                 _ => {}
             }
         }
         self.record(Event::Found(found));
+    }
+
+    /// A program gets a cell's text as `get text` gives it, with the words that are there for screen readers.
+    async fn read_cell(&mut self, place: &mut Place) {
+        let row = place.row.iter().filter(|cell| **cell != place.cell_text).max_by_key(|cell| cell.len()).cloned();
+        let css = place.cell.clone().filter(|_| place.column.is_none());
+        if row.is_some() && (css.is_some() || place.column.is_some()) {
+            let target = Some(Target { row, column: place.column.clone(), css, ..Target::default() });
+            let read = self.session.execute(&Command::Get { property: Property::Text, target }).await;
+            if read.is_ok() {
+                place.row.retain(|cell| *cell != place.cell_text);
+                place.cell_text = read.output;
+            }
+        }
     }
 }

@@ -99,7 +99,7 @@ impl Trainer {
         }
         let no_replay = proposed.err();
         let note = match &no_replay {
-            None => "runs with no model".into(),
+            None => "replays with no model".into(),
             Some(why) if had_program => format!("its earlier program stays: {why}"),
             Some(why) => format!("SKILL.md alone: {why}"),
         };

@@ -295,7 +295,7 @@ impl Trainer {
                 self.tally.cost_usd = self.tally.cost_usd + result.cost_usd;
                 errors_in_a_row = if result.ending.verdict == Verdict::Error { errors_in_a_row + 1 } else { 0 };
                 stop_after(&result, errors_in_a_row, &self.rig)?;
-                if result.passed() {
+                if result.passed() && !result.steered {
                     self.leave_draft(&self.passing_runs()?)?;
                 }
                 runs.push(result);
@@ -307,6 +307,7 @@ impl Trainer {
     fn warn_of_repeat(&self, case: usize, runs: &[RunResult]) {
         let earlier = runs.iter().filter(|run| self.is_run_of(run, &self.folder.task.cases[case - 1]));
         let sent = earlier
+            .filter(|run| run.may_have_written())
             .flat_map(|run| &run.writes)
             .rfind(|write| write.has_left())
             .filter(|_| self.folder.task.setup.is_none());

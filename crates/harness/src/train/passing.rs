@@ -48,7 +48,7 @@ impl Trainer {
     /// first is the shortest of those that wrote.
     pub(super) fn passing_runs(&self) -> Result<Vec<Passing>> {
         let mut runs = self.stored_runs();
-        runs.retain(|run| run.passed() && run.info.task_digest == self.folder.task.digest());
+        runs.retain(|run| run.passed() && !run.steered && run.info.task_digest == self.folder.task.digest());
         let mut chosen = Vec::new();
         for (number, case) in (1..).zip(&self.folder.task.cases) {
             let passing =

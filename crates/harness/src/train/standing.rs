@@ -43,7 +43,7 @@ impl<'a> Standing<'a> {
         let is_covered = |case: usize| streak.iter().any(|run| run.info.case == case);
         let following = || (0..cases).map(|step| (last.map_or(0, |run| run.info.case) + step) % cases + 1);
         let of_case = |case: usize| runs.iter().filter(move |run| run.info.case == case);
-        let has_written = |case: usize| of_case(case).flat_map(|run| &run.writes).any(|write| write.has_left());
+        let has_written = |case: usize| of_case(case).any(RunResult::may_have_written);
         let fresh = following().find(|case| of_case(*case).next().is_none());
         Self {
             covers_all_cases: (1..=cases).all(is_covered),

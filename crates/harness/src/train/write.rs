@@ -80,6 +80,9 @@ impl Trainer {
                         challenges = self.challenges(&proposal.challenges.unwrap_or_default());
                     }
                     let source = secrets.redact(source.trim()) + "\n";
+                    if matches!(&written, Written::Tried(last) if last.skill.source == source) {
+                        break;
+                    }
                     self.skill_folder()?.write_draft(&source)?;
                     let certification = self.certify(&source, runs, &challenges, false).await?;
                     let objection = objection_to(&certification);

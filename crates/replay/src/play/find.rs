@@ -126,6 +126,9 @@ impl Player<'_> {
             return Ok(None);
         };
         let candidates = self.successors(target, known).await?;
+        // A link among links is fixed for code, which cannot tell a menu from data. A model can.
+        let is_bare_link = known.role == "link" && !known.locators.is_empty();
+        let known = &KnownElement { choice: known.choice && !is_bare_link, ..known.clone() };
         let plausible = heal::plausible(known, &candidates, false, target.row.is_some());
         let mut elements: Vec<_> = plausible.into_iter().map(|candidate| candidate.element.clone()).collect();
         if elements.is_empty() {
