@@ -243,11 +243,12 @@ impl Trainer {
             futures::stream::iter(cases.map(of_case).collect::<Vec<_>>()).buffered(at_once).try_collect().await?;
         certification.trials.extend(live);
         let is_worth_it = certification.failed_trials().next().is_none() && self.rig.models.is_live(Role::Inner);
-        let challenged: Vec<_> =
-            challenges.iter().filter(|_| is_worth_it).map(|inputs| self.trial_of_challenge(skill, inputs)).collect();
-        let challenged: Vec<_> = futures::stream::iter(challenged).buffered(at_once).try_collect().await?;
-        let spent = challenged.iter().map(|(_, agents)| agents.inner).sum();
-        certification.trials.extend(challenged.into_iter().map(|(trial, _)| trial));
+        let mut spent = Usage::default();
+        for inputs in challenges.iter().filter(|_| is_worth_it) {
+            let (trial, agents) = self.trial_of_challenge(skill, inputs).await?;
+            certification.trials.push(trial);
+            spent += agents.inner;
+        }
         Ok(spent)
     }
 
