@@ -60,7 +60,7 @@ export type Target = string | {
 };
 
 /**
- * All that is set must hold. `text` is whole words of the visible page, or of what `within` matches; what fields hold
+ * All that is set must hold. `text` is whole words of the visible page, or of all that `within` matches; what fields hold
  * does not count. `url` is a part of the address.
  */
 export interface Condition { text?: string | RegExp; within?: Target; url?: string | RegExp; shown?: Target; gone?: Target }

@@ -103,33 +103,12 @@ fn replay(project: &Project, file: &str, inputs: &[&str], changes: &Value) -> Re
     })
 }
 
-/// The skill as a recorder would have it: the first CSS selector of each step, and no conditions.
-fn as_recorded_css(mut skill: Value) -> Value {
-    for step in skill["steps"].as_array_mut().into_iter().flatten() {
-        let is_row = step["target"]["row"].is_string();
-        if step["target"].is_object() {
-            let selector =
-                if is_row { json!("#bills tr:nth-child(2) a") } else { step["target"]["locators"][0].clone() };
-            step["target"] = json!({ "locators": [selector], "nth": 0 });
-        }
-        if step["do"] == "read" && step["element"].is_null() {
-            (step["element"], step["within"]) = (json!("#bills tbody tr:nth-child(2) td:nth-child(3)"), json!("{{?}}"));
-        }
-        if step["do"] == "extract" {
-            (step["next"], step["all_pages"]) = (json!("#next"), json!(true));
-        }
-        step.as_object_mut().into_iter().for_each(|step| {
-            step.retain(|name, _| {
-                !["then", "when", "writes", "sign_in", "pattern", "header", "headers", "total", "required"]
-                    .contains(&name.as_str())
-            })
-        });
-    }
-    skill
-        .as_object_mut()
-        .into_iter()
-        .for_each(|skill| skill.retain(|name, _| !["done", "checks", "domains"].contains(&name.as_str())));
-    skill
+/// The skill as a recorder would have it: CSS selectors, and nothing that is known about them.
+fn as_recorded_css(skill: &Value) -> Result<Value> {
+    let name = skill["name"].as_str().unwrap_or_default();
+    let source = std::fs::read_to_string(crate::root().join(format!("xtask/scripts/recorded/{name}.js")))?;
+    let kept = ["version", "name", "url", "inputs", "shape", "program_hash"].map(|field| (field, skill[field].clone()));
+    Ok(kept.into_iter().chain([("source", source.into())]).collect())
 }
 
 /// Every kind has its turn as the main change, and in half the runs another harmless one comes with it.
@@ -145,14 +124,15 @@ fn changes_of(seed: u64) -> Value {
 pub fn run(runs: u64) -> Result<()> {
     let project = Project::new(crate::build(false)?);
     project.run("init").exits(0);
-    project.run("iterate").exits(0);
+    project.run(&format!("iterate --tasks {}", SKILLS.map(|(name, _)| name).join(","))).exits(0);
     let mut truths = Vec::new();
     for (name, inputs) in SKILLS {
         // Under another name than skill.json, repairs are not saved, so every run starts from the trained skill.
-        let skill = project.read_json(&format!("skills/{name}/skill.json"));
+        let mut skill = project.read_json(&format!("skills/{name}/skill.json"));
+        skill["source"] = project.read(&format!("skills/{name}/skill.js")).into();
         project
             .write(&format!("{name}.json"), skill.to_string())
-            .write(&format!("{name}-css.json"), as_recorded_css(skill).to_string());
+            .write(&format!("{name}-css.json"), as_recorded_css(&skill)?.to_string());
         let [ours, css] = ["", "-css"]
             .map(|kind| replay(&project, &format!("{name}{kind}.json"), inputs, &json!({ "seed": runs, "kinds": [] })));
         let truth = ours?;

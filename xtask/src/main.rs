@@ -107,7 +107,7 @@ fn test(filters: &[&str]) -> Result<()> {
     // Tests mostly wait for a browser, so more of them than cores run well.
     finish(
         Command::new("cargo")
-            .args(["test", "--workspace", "--tests", "--", "--test-threads=4"])
+            .args(["test", "--workspace", "--tests", "--no-fail-fast", "--", "--test-threads=4"])
             .args(filters)
             .env("PATH", path)
             .current_dir(root()),

@@ -111,7 +111,10 @@ fn skill_tool(folder: &str, skill: &Skill) -> Tool {
             },
         )
     });
-    let required = inputs.filter(|(_, parameter)| !parameter.optional).map(|(name, _)| name.as_str()).collect();
+    let required = inputs
+        .filter(|(_, parameter)| !parameter.optional && parameter.default.is_none())
+        .map(|(name, _)| name.as_str())
+        .collect();
     let description = format!("{} Its `output` has the shape {}.", skill.description, skill.shape);
     tool(&tool_name(folder), description, properties.collect(), required)
         .with_annotations(ToolAnnotations::new().read_only(!skill.may_write()))

@@ -131,7 +131,8 @@ function profile(element) {
   const record = recordOf(element);
   const row = record ?? rowOf(element);
   const cells = row ? cellsOf(row, null, 12) : [];
-  return { ref: refFor(element, name), role, name, traits: traitsOf(element), row: cells, choice: isChoice(element, role), in_record: !!record };
+  const choice = isChoice(element, role);
+  return { ref: refFor(element, name), role, name, traits: traitsOf(element), row: cells, choice, in_record: choice && !!record };
 }
 
 /** @param {number} ref @param {"brief" | "full"} detail "full" adds locators and neighbours, which take a search of the page */

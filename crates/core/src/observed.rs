@@ -22,6 +22,8 @@ pub struct Observed {
     pub sign_in: Option<SignIn>,
     /// Inputs that were uploaded as files.
     pub files: Vec<String>,
+    /// Inputs that were entered in a sign-in form.
+    pub accounts: Vec<String>,
     /// The skills that it called.
     pub skills: Vec<String>,
     /// It ended by calling `fail`.

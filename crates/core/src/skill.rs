@@ -89,6 +89,9 @@ pub struct Parameter {
     /// It may be left out or empty.
     #[serde(skip_serializing_if = "is_default")]
     pub optional: bool,
+    /// What it is when it is left out. Only the account that every case signs in with has this.
+    #[serde(skip_serializing_if = "is_default")]
+    pub default: Option<String>,
     /// It names a file to upload.
     #[serde(skip_serializing_if = "is_default")]
     pub file: bool,
@@ -182,7 +185,10 @@ impl Skill {
     pub fn of_task(task: &Task, source: &str, site: Option<&Url>) -> Self {
         let parameter = |name: &str| {
             let secret = task.secret(name, site);
-            (name.to_owned(), Parameter { optional: secret.is_none() && task.is_optional(name), file: false, secret })
+            (
+                name.to_owned(),
+                Parameter { optional: secret.is_none() && task.is_optional(name), secret, ..Parameter::default() },
+            )
         };
         Self {
             version: crate::FORMAT_VERSION,

@@ -9,7 +9,7 @@ import { keyOf, numberIn } from "./text.js";
  * @typedef {object} Skill
  * @property {string} name
  * @property {string | null} url
- * @property {Record<string, {optional?: boolean, file?: boolean, secret?: {env: string, domains: string[]}}>} inputs
+ * @property {Record<string, {optional?: boolean, default?: string, file?: boolean, secret?: {env: string, domains: string[]}}>} inputs
  * @property {unknown} shape
  * @property {{url?: string, text?: string, js?: string}[]} checks
  * @property {boolean} readsOnly
@@ -81,9 +81,9 @@ export class Values {
     const unknown = Object.keys(given).find((name) => !named(skill.inputs, name));
     if (unknown) throw new Error(`\`${unknown}\` is not an input of ${skill.name}, which takes ${Object.keys(skill.inputs).join(", ") || "none"}`);
     if (!playground && skill.url?.includes("{{playground}}")) throw new Error("set AUTOBROWSE_PLAYGROUND to the address of `autobrowse playground`");
-    for (const [name, { optional, file, secret }] of Object.entries(skill.inputs)) {
+    for (const [name, { optional, default: usual, file, secret }] of Object.entries(skill.inputs)) {
       if (secret) continue;
-      const written = named(given, name) ?? "";
+      const written = named(given, name) ?? usual ?? "";
       const value = written.trim() && substitute(written, builtIn);
       if (!value && !optional) throw new Error(`the input \`${name}\` is missing or empty. Give it as --${name}=VALUE`);
       if (value && file && !(existsSync(value) && statSync(value).isFile())) throw new Error(`the input \`${name}\` must name a file, and there is none at ${value}`);

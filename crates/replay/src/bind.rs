@@ -52,7 +52,7 @@ impl Bound {
         Self::check_names(skill, given.names().into_iter())?;
         let (mut inputs, mut secrets, mut files) = (Inputs::default(), Vec::new(), Vec::new());
         for (name, parameter) in &skill.inputs {
-            let value = given.get(name).filter(|value| !value.trim().is_empty());
+            let value = given.get(name).or(parameter.default.as_deref()).filter(|value| !value.trim().is_empty());
             match (&parameter.secret, value) {
                 (Some(secret), _) => {
                     let found = value.map(String::from).or_else(|| secret_of(name, &secret.env));
@@ -78,10 +78,13 @@ impl Bound {
 /// The inputs of a skill that another calls. They name no files of their own, and its secrets are the session's.
 pub fn plain_inputs(skill: &Skill, given: &Inputs) -> Result<Inputs, InputError> {
     Bound::check_names(skill, given.names().into_iter())?;
-    let value =
-        |(name, parameter): (&String, &autobrowse_core::skill::Parameter)| match given.get(name).unwrap_or_default() {
-            value if value.trim().is_empty() && !parameter.optional => Err(InputError::Missing(name.clone())),
-            value => Ok((name.clone(), value.to_owned())),
-        };
+    let value = |(name, parameter): (&String, &autobrowse_core::skill::Parameter)| match given
+        .get(name)
+        .or(parameter.default.as_deref())
+        .unwrap_or_default()
+    {
+        value if value.trim().is_empty() && !parameter.optional => Err(InputError::Missing(name.clone())),
+        value => Ok((name.clone(), value.to_owned())),
+    };
     skill.inputs.iter().filter(|(_, parameter)| parameter.secret.is_none()).map(value).collect()
 }

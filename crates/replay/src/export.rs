@@ -83,7 +83,7 @@ fn heading(skill: &Skill) -> String {
     for (name, parameter) in &skill.inputs {
         match &parameter.secret {
             Some(secret) => variables += &format!("{}=… ", secret.env),
-            None if parameter.optional => options += &format!(" [--{name}=VALUE]"),
+            None if parameter.optional || parameter.default.is_some() => options += &format!(" [--{name}=VALUE]"),
             None => options += &format!(" --{name}=VALUE"),
         }
     }

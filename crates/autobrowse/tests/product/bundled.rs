@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 
 use crate::{checkout, node, project, shell_browser};
 
-const NAMES: [&str; 3] = ["library-search", "report-pothole", "water-bill"];
+const NAMES: [&str; 4] = ["library-search", "report-pothole", "water-bill", "book-room"];
 /// Inputs that no case of the tasks has.
-const UNSEEN: [&[&str]; 3] = [
+const UNSEEN: [&[&str]; 4] = [
     &["words=Clocks"],
     &["street=Mill Road", "house_number=77", "size=Medium", "description=It's \"wide\" & deep", "email=a@example.net"],
     &["account_number=310022", "period=October 2026"],
+    &["dates=2027-06-02, 2027-06-03, 2027-06-06", "people=15"],
 ];
 
 pub fn trained(tasks: &str) -> Project {
@@ -38,15 +39,15 @@ fn the_bundled_tasks_graduate_and_replay_with_inputs_they_never_saw() {
     let first = project.read_json("traces/report-pothole/run-001/result.json");
     assert_eq!((&first["verdict"], &first["source"]), (&json!("fail"), &json!("recorded")));
     project.read("strategies/report-pothole/strategy.md").has("Preferences");
-    project.run("iterate").exits(0);
-    assert!(!project.path("traces/report-pothole/run-006").exists());
+    assert_eq!(project.run("iterate --task report-pothole --json").json()["tasks"][0]["runs"], 0);
 
-    let results = [0, 1, 2].map(|task| replay(&project, NAMES[task], UNSEEN[task]));
-    let [books, booking, bill] = results.each_ref().map(|result| &result["output"]);
+    let results = [0, 1, 2, 3].map(|task| replay(&project, NAMES[task], UNSEEN[task]));
+    let [books, booking, bill, rooms] = results.each_ref().map(|result| &result["output"]);
     let titles = books["books"].as_array().unwrap();
     assert!(!titles.is_empty() && books["total"] == titles.len());
     titles.iter().for_each(|book| _ = book["title"].as_str().unwrap().has("Clocks"));
     assert_eq!(booking["district"], "West");
+    assert_eq!((&rooms["total"], &rooms["bookings"][0]["room"]), (&json!(88.9), &json!("Garden Room Annex")));
     assert_eq!(bill["file"], "bill-310022-october-2026.csv");
     project.read(results[2]["downloads"][0].as_str().unwrap()).has(&bill["amount"].to_string());
 

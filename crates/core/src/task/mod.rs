@@ -180,9 +180,15 @@ impl Task {
         listed.names().into_iter().chain(declared)
     }
 
-    /// Whether some case leaves the input empty.
+    /// Whether some case leaves the input empty, or its name says so, as in `Note (optional)`.
     pub fn is_optional(&self, name: &str) -> bool {
-        self.cases.iter().any(|case| case.inputs.get(name) == Some(""))
+        name.ends_with("_optional") || self.cases.iter().any(|case| case.inputs.get(name) == Some(""))
+    }
+
+    /// The value of an input that several cases all have alike.
+    pub fn standing_value(&self, name: &str) -> Option<&str> {
+        let value = self.cases[0].inputs.get(name).filter(|_| self.cases.len() > 1 && !self.is_secret(name))?;
+        self.cases.iter().all(|case| case.inputs.get(name) == Some(value)).then_some(value)
     }
 
     /// Where the named input comes from and may go, if it is a secret. `site` serves where it names no domains.

@@ -126,12 +126,14 @@ impl Scope<'_> {
         let inputs: Vec<_> = inputs
             .map(|known| Candidate::new(&known.code, Origin::Input).hinted(names_alike(&known.name, name)))
             .collect();
-        let mut found = [computed, read, self.aggregates(wanted)].concat();
+        let files = self.variables.iter().filter(|(name, file)| name.starts_with("file") && file["path"] == *wanted);
+        let paths = files.map(|(name, _)| Candidate::new(member(name, "path"), Origin::Given)).collect();
+        let mut found = [computed, read, paths, self.aggregates(wanted)].concat();
         let places = self.run.trace.answer_places().and_then(|places| places.values.get(field.path));
         let mut shown = Vec::new();
         // In a table of two columns, the words beside an amount are its label or else its record's name.
         let is_labelled = |place: &&Place| match &place.row[..] {
-            [words, _] if has_digit(&place.shown) && place.column.is_none() => {
+            [words, _] if has_digit(&place.shown) && place.column.as_ref().is_none_or(|header| has_digit(header)) => {
                 words.ends_with(':')
                     || names_alike(name, words)
                     || self.is_in_task(words)
@@ -143,7 +145,11 @@ impl Scope<'_> {
         for place in places {
             let Some(variable) = self.bind_place(step.position, place) else { continue };
             // A long text that stands in two places is the same thing in both. A number may not be.
-            let origin = if wanted.is_number() || plain(wanted).len() < 6 { Origin::Place } else { Origin::Given };
+            let origin = if plain(wanted).len() < 6 || !plain(wanted).contains(char::is_alphabetic) {
+                Origin::Place
+            } else {
+                Origin::Given
+            };
             let text = self
                 .variables
                 .iter()

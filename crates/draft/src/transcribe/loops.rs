@@ -49,13 +49,14 @@ pub(super) fn list_inputs(runs: &[Run]) -> Vec<String> {
 type Shape = (usize, usize);
 
 /// Turns the repeats into a loop in every run. A run with one item takes the loop's shape from one with more.
-pub(super) fn fold(input: &str, paths: &mut [Path]) {
+/// Returns whether it could.
+pub(super) fn fold(input: &str, paths: &mut [Path]) -> bool {
     let count = |path: &Path| items_of(path.run.inputs().get(input).unwrap_or_default()).count();
     let shapes = (1..=12).flat_map(|length| (0..length).map(move |lead| (length, lead)));
     let mut fitting = shapes.filter(|shape| {
         paths.iter().all(|path| count(path) == 0 || folded(input, path, count(path), *shape).is_some())
     });
-    let Some(shape) = fitting.next() else { return };
+    let Some(shape) = fitting.next() else { return false };
     for path in paths {
         if let Some((start, body)) = folded(input, path, count(path), shape) {
             path.steps.drain(start..start + shape.0 * count(path));
@@ -66,6 +67,7 @@ pub(super) fn fold(input: &str, paths: &mut [Path]) {
             );
         }
     }
+    true
 }
 
 /// Where the loop begins, and its steps.

@@ -232,7 +232,13 @@ fn fork_of(paths: &[Path], groups: &[(Vec<usize>, Step)]) -> Option<Parting> {
             let shown = step.slots.first().filter(|_| {
                 paths[group[0]].run.moves.get(step.position).is_some_and(|given| target_of(given).is_some())
             });
-            let shown = shown.map(|target| object([("shown", target.code())]));
+            // What the branch reads before its first step is not at hand yet.
+            let is_at_hand = |code: &String| {
+                step.preludes
+                    .iter()
+                    .all(|prelude| !matches!(prelude, Prelude::Reading { name, .. } if Source::read(code).names(name)))
+            };
+            let shown = shown.map(Slot::code).filter(is_at_hand).map(|target| object([("shown", target)]));
             let by_all = group
                 .iter()
                 .map(|at| said(&paths[*at]))

@@ -55,13 +55,20 @@ struct Scope<'a> {
 /// The first run leads: where the others only take another route, the program takes its route.
 pub fn draft(task: &Task, traces: &[&Trace]) -> Draft {
     let runs: Vec<_> = traces.iter().filter_map(|trace| Run::of(task, trace)).collect();
-    let lists = loops::list_inputs(&runs);
-    let mut readings = Readings::default();
-    let mut transcribed = |run| {
-        Scope { task, run, readings: &mut readings, lists: &lists, variables: Vec::new(), results: Vec::new() }.steps()
+    let mut lists = loops::list_inputs(&runs);
+    let (paths, readings) = loop {
+        let mut readings = Readings::default();
+        let mut transcribed = |run| {
+            Scope { task, run, readings: &mut readings, lists: &lists, variables: Vec::new(), results: Vec::new() }
+                .steps()
+        };
+        let mut paths: Vec<_> = runs.iter().map(|run| merge::Path { run, steps: transcribed(run).into() }).collect();
+        // Items whose steps are not alike make no loop, and are plain values after all.
+        match lists.iter().position(|input| !loops::fold(input, &mut paths)) {
+            Some(unlike) => drop(lists.remove(unlike)),
+            None => break (paths, readings),
+        }
     };
-    let mut paths: Vec<_> = runs.iter().map(|run| merge::Path { run, steps: transcribed(run).into() }).collect();
-    lists.iter().for_each(|input| loops::fold(input, &mut paths));
     let tree = merge::merge(paths);
     let (source, constants) = print::print(task, &runs, &tree, &readings);
     let read = Source::read(&source);

@@ -174,17 +174,24 @@ impl Scope<'_> {
             let by_task = || (self.is_in_task(cell) && cell.contains(char::is_alphabetic)).then(|| string(cell));
             self.whole(cell, "", false).first().map(|found| found.code.clone()).or_else(by_task)
         });
-        let cell = place
-            .column
-            .as_ref()
-            .map(|header| ("column", string(header)))
-            .or(place.cell.as_ref().map(|cell| ("css", string(cell))));
+        let header = place.column.as_ref().filter(|header| header.contains(char::is_alphabetic));
+        let cell =
+            header.map(|header| ("column", string(header))).or(place.cell.as_ref().map(|cell| ("css", string(cell))));
         if let Some((row, cell)) = named_row.zip(cell) {
             let subject = place.column.as_deref().unwrap_or_default();
             return Some((of_target(object([("row", row), cell]), subject), &place.cell_text));
         }
         // Two cells that are a label and its value are no record.
-        let is_record = place.row.len() > 2 || place.column.is_some();
+        let is_record = place.row.len() > 2 || header.is_some();
+        let by_pair = || match (&place.row[..], &place.cell) {
+            ([words, _], Some(cell)) if !is_record && !has_digit(words) => {
+                Some(of_target(object([("row", string(words)), ("css", string(cell))]), words))
+            }
+            _ => None,
+        };
+        if let Some(reading) = by_pair().filter(|_| place.label.is_none()) {
+            return Some((reading, &place.cell_text));
+        }
         let by_label = place.label.as_ref().filter(|_| !is_record).and_then(|label| Some((self.label(label)?, label)));
         let by_label = by_label.map(|(code, Label { after, before })| Reading {
             code: format!("await page.read({code})"),

@@ -138,7 +138,7 @@ impl Scope<'_> {
             |value: &str| web_url(page.url).is_some_and(|url| url.path().split('/').any(|segment| segment == value));
         let wait = |(name, value): (&str, &str)| {
             let shows_it = |page: Page| {
-                let mut headings = page.marks.headings.iter().take(2);
+                let mut headings = page.marks.headings.iter().take(2).filter(|heading| heading.css != "h3");
                 headings
                     .find(|heading| whole_matches(&fold(&heading.text), &fold(value)).next().is_some())
                     .map(|heading| heading.css.clone())

@@ -101,6 +101,11 @@ impl Scope<'_> {
         compute(code, &self.run.setup, self.variables.iter().filter(|(name, _)| source.names(name)).cloned()).ok()
     }
 
+    pub(super) fn uses_reading(&self, code: &str) -> bool {
+        let source = Source::read(code);
+        self.variables.iter().any(|(name, _)| source.names(name))
+    }
+
     pub(super) fn known_inputs(&self) -> Vec<Known> {
         let known = |code: String, name: &str, text: &str| Known {
             code,
@@ -133,9 +138,12 @@ impl Scope<'_> {
             })
         };
         let of_variable = |(name, value): &(String, Value)| match value {
-            Value::Object(fields) => {
-                fields.iter().filter_map(|(field, value)| known(member(name, field), field, value)).collect()
-            }
+            // A file's folder is another in every run, so no part of its path is read.
+            Value::Object(fields) => fields
+                .iter()
+                .filter(|(field, _)| *field != "path" || !name.starts_with("file"))
+                .filter_map(|(field, value)| known(member(name, field), field, value))
+                .collect(),
             _ => known(name.clone(), &self.readings.subject_of(name), value).into_iter().collect::<Vec<_>>(),
         };
         self.variables.iter().rev().flat_map(of_variable).collect()

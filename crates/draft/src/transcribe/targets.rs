@@ -53,7 +53,9 @@ fn texts_of(target: &Target) -> Vec<(&'static str, &str)> {
 /// Whether using the element was a choice among records, which the program has to make for itself.
 fn is_record(element: &Element) -> bool {
     let needs_its_row = element.durable().row.is_some();
-    element.choice && (element.in_record || needs_its_row || has_digit(&element.name))
+    // A button with a name of its own stands beside labels, unless there are figures among them.
+    let has_data = element.in_record && (element.role != "button" || element.row.iter().any(|cell| has_digit(cell)));
+    element.choice && (has_data || needs_its_row || has_digit(&element.name))
 }
 
 impl Scope<'_> {
@@ -132,8 +134,10 @@ impl Scope<'_> {
             let whole = self.whole(text, "", false);
             spellings.retain(|spelling| match (spelling.origin, element) {
                 (Origin::Constant, _) => false,
-                // What was read from a fixed control does not name it.
-                (Origin::Read, Some(element)) => element.choice && (part == "row" || element.role != "button"),
+                // A text that was read may share its words with a fixed control.
+                (_, Some(element)) if self.uses_reading(&spelling.code) && !is_record(element) => {
+                    element.choice && element.role != "button" && whole.contains(spelling)
+                }
                 (_, Some(element)) if is_record(element) && !whole.contains(spelling) => {
                     self.names_record(text, element)
                 }

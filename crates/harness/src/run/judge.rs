@@ -74,11 +74,12 @@ impl Run {
         }
         let case = self.recorder.with_trace(|trace| {
             let held = trace.steps().find_map(|step| step.outcome.held());
+            let steps = prompts::record_of(trace);
             json!({
                 "task": format!("{}\n\nInputs: {}", self.values.fill(&folder.task.brief), json!(self.values.inputs)),
-                "steps": prompts::record_of(trace),
+                "steps": steps,
                 "held": held.map(|write| as_data(&format!("{} {}\n\n{}", write.method, write.url, clip(write.body.as_deref().unwrap_or_default(), 8000)))),
-                "last_page": as_data(&checked.last_page),
+                "last_page": if steps.contains(checked.last_page.trim()) { "As shown above.".into() } else { as_data(&checked.last_page) },
                 "answer": as_data(&clip(&values.to_string(), 12_000)),
                 "other_answer": checked.vouched.first().map(|other| as_data(&clip(&other.to_string(), 4000))),
                 "unseen": unseen.iter().take(50).collect::<Vec<_>>(),

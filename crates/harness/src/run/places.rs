@@ -71,7 +71,11 @@ impl Run {
             let target = Some(Target { row, column: place.column.clone(), css, ..Target::default() });
             let read = self.session.execute(&Command::Get { property: Property::Text, target }).await;
             if read.is_ok() {
-                place.row.retain(|cell| *cell != place.cell_text);
+                place
+                    .row
+                    .iter_mut()
+                    .filter(|cell| **cell == place.cell_text)
+                    .for_each(|cell| cell.clone_from(&read.output));
                 place.cell_text = read.output;
             }
         }

@@ -300,6 +300,9 @@ impl Trainer {
         let hosts: std::collections::BTreeSet<_> = hosts.collect();
         skill.domains =
             skill.domains.take().or_else(|| Some(hosts.iter().filter_map(|host| host.parse().ok()).collect()));
+        for name in passed.iter().filter_map(|trial| trial.trace.observed()).flat_map(|observed| &observed.accounts) {
+            skill.inputs[name].default = self.folder.task.standing_value(name).map(String::from);
+        }
         // A skill that it calls brings its secrets along.
         for called in self.plan.skills.iter().filter(|called| skill.skills.contains(&called.name)) {
             for (name, parameter) in called.inputs.iter().filter(|(_, parameter)| parameter.secret.is_some()) {

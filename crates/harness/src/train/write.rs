@@ -181,7 +181,7 @@ fn markup_of(step: Step) -> String {
     step.outcome.landmarks.as_ref().map(|marks| format!("Its markup: {}", marks.markup)).unwrap_or_default()
 }
 
-/// A run's commands with durable targets, requests and markup. A kind of page that is in `seen` has no markup again.
+/// A run's commands with durable targets, requests and markup. Markup, or a kind of page, that is in `seen` is not shown again.
 fn study_of(trace: &Trace, cap: usize, seen: &mut Vec<String>) -> String {
     let share = (cap / trace.steps().count().max(1)).clamp(400, 10_000);
     let mut page = "";
@@ -199,8 +199,10 @@ fn study_of(trace: &Trace, cap: usize, seen: &mut Vec<String>) -> String {
         }));
         lines.extend(outcome.writes.iter().map(|write| format!("Write: {write}")));
         lines.extend(
-            (!outcome.markup.is_empty()).then(|| format!("Markup around it: {}", clip(&outcome.markup, share / 3))),
+            (!outcome.markup.is_empty() && !seen.contains(&outcome.markup))
+                .then(|| format!("Markup around it: {}", clip(&outcome.markup, share / 3))),
         );
+        seen.push(outcome.markup.clone());
         let is_html = matches!(step.parsed(), Some(Command::Get { property: Property::Html, .. }));
         lines.push(clip(&without_refs(&outcome.text()), if is_html { share } else { share / 2 }).into());
         let kind = autobrowse_core::text::without_numbers(outcome.url.split('?').next().unwrap_or_default());

@@ -90,6 +90,13 @@ impl Player<'_> {
         self.signing_in.has_acted = true;
         self.call.element = outcome.elements.first().map(|element| self.known_element(action, element));
         self.call.opens_tab = Some(self.notices.iter().any(|notice| matches!(notice, Notice::TabOpened { .. })));
+        if let Action::Fill { text, .. } = action
+            && (self.signing_in.is_under_way()
+                || outcome.elements.iter().any(|field| field.trait_of("signin").is_some()))
+        {
+            let inputs = self.setup.values.inputs.iter().filter(|(_, value)| value == text);
+            self.result.observed.accounts.extend(inputs.map(|(name, _)| name.to_owned()));
+        }
         if let Action::Upload { files, .. } = action {
             let inputs = self.setup.values.inputs.iter().filter(|(_, value)| files.iter().any(|file| file == value));
             self.result.observed.files.extend(inputs.map(|(name, _)| name.to_owned()));
