@@ -36,10 +36,10 @@ function certificateCard(task, certificate) {
   const kinds = [certificate.source, certificate.rehearsed && "rehearsed", certificate.teacher_asserted && "teacher-asserted"];
   return card(
     "Certificate",
-    !task.certified && el("p.trouble", {}, "skill.json has changed since. Run autobrowse verify."),
+    !task.certified && el("p.trouble", {}, "The skill has changed since. Run autobrowse certify after an edit, or verify after healing."),
     facts([
-      ["No replay", certificate.no_replay],
-      ["Replays", tally(certificate.replays)],
+      ["No program", certificate.no_replay],
+      ["Inputs tried", tally(certificate.replays)],
       ["Agent runs", tally(certificate.agent_runs)],
       ["Training", `${kinds.filter(Boolean).join(", ")}; ${certificate.cases} ${certificate.cases === 1 ? "case" : "cases"}; ${usd(certificate.training_cost_usd)}`],
       ["Never varied", certificate.inputs_never_varied.join(", ")],

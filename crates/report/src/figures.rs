@@ -23,7 +23,7 @@ pub struct Records {
     pub events: Vec<LoopEvent>,
     pub history: Vec<StrategyVersion>,
     pub certificate: Option<Certificate>,
-    /// Of the skill.json that is there now.
+    /// Of the skill that is there now.
     pub skill_hash: Option<String>,
 }
 
@@ -58,7 +58,7 @@ pub struct TaskReport {
     pub iterations: Vec<Iteration>,
     pub strategies: Vec<Revision>,
     pub certificate: Option<Certificate>,
-    /// Whether the certificate is about the skill.json that is there now.
+    /// Whether the certificate is about the skill that is there now.
     pub certified: bool,
     pub graduated_after_run: Option<u32>,
 }

@@ -14,13 +14,15 @@ const BROWSE_HELP: &str = "Examples:
   autobrowse browse open https://example.com
   autobrowse browse click link=More information
   autobrowse browse fill @e3 \"O'Brien\" --session work
+  autobrowse browse extract 'tbody tr' price=Price::column --all
   autobrowse browse get markdown --out page/
 
 Commands: open, back, forward, reload, tab, viewport, snapshot, screenshot, get, is, extract, click, dblclick, hover,
-check, uncheck, fill, fill-secret, type, press, select, upload, drag, scroll, mouse, dialog, wait, eval, status, stop, done.
+check, uncheck, fill, fill-secret, type, press, select, upload, drag, scroll, mouse, dialog, wait, eval, status, stop.
+In a taught run: compute, skill, done.
 docs/commands.md describes each.";
 
-/// Describe a browser task once; get a skill that replays with no model.
+/// Describe a browser task once; get a program that repeats it with no model.
 #[derive(Parser)]
 #[command(name = "autobrowse", version, after_help = "Example:\n  autobrowse init && autobrowse iterate")]
 pub struct Cli {
@@ -56,7 +58,7 @@ pub enum Action {
     /// Improve each task's strategy until it graduates into a skill
     #[command(after_help = "Example:\n  autobrowse iterate --task report-pothole --budget 2")]
     Iterate(Iterate),
-    /// Replay a skill, once or for each row of a file
+    /// Run a skill, once or for each row of a file
     #[command(
         after_help = "Examples:\n  autobrowse run library-search --input words=Maps\n  autobrowse run library-search --inputs rows.csv --out results.csv"
     )]
@@ -88,13 +90,13 @@ pub enum Action {
     Browse(Browse),
     /// Start a run that you, or your coding agent, drive with `browse`
     #[command(
-        after_help = "Example:\n  autobrowse teach --task order-status\n  autobrowse browse click link=Orders\n  autobrowse browse done '{\"success\": true}' --proof \"Your orders\""
+        after_help = "Example:\n  autobrowse teach --task order-status\n  autobrowse browse click link=Orders\n  autobrowse browse done '{\"success\": true, \"state\": \"Shipped\"}'"
     )]
     Teach(Teach),
     /// Make a one-off request in words, using skills where they fit
     #[command(after_help = "Example:\n  autobrowse ask \"Which books on clocks does the library have?\"")]
     Ask(Ask),
-    /// Serve skills, browsing and teaching as MCP tools on stdio
+    /// Serve skills, browsing, teaching and certifying as MCP tools on stdio
     #[command(after_help = "Example:\n  autobrowse --workspace ~/automation mcp")]
     Mcp(Using),
     /// Look at runs, and control those that are running
@@ -204,7 +206,7 @@ pub struct Iterate {
 
 #[derive(Args)]
 pub struct Run {
-    /// A skill's name, or a JSON file
+    /// A skill's name, its skill.json, or a Skill-Based Protocol file
     pub skill: String,
     /// An input; in a batch, for every row
     #[arg(long, value_name = "NAME=VALUE")]
@@ -215,10 +217,10 @@ pub struct Run {
     /// Where a batch's results go: .csv, or else JSON Lines
     #[arg(long, value_name = "FILE", requires = "inputs")]
     pub out: Option<PathBuf>,
-    /// Finish the batch that wrote --out, repeating no write
+    /// Finish the batch that wrote --out, and retry its failed rows; never those in doubt
     #[arg(long, requires = "inputs")]
     pub resume: bool,
-    /// Rows at once [default: 4]
+    /// Rows at once; always 1 with a profile [default: 4, or 1 for a skill that writes]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZero<usize>>,
     /// Rows started each second; 0 for no limit [default: 1, or none on this machine]
@@ -309,7 +311,7 @@ pub struct Browse {
     /// With `get markdown`: write content.md and metadata.json here
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// With `done`: text on the page that proves success
+    /// With `done`, optionally: new text on the page that shows success
     #[arg(long, value_name = "TEXT")]
     pub proof: Option<String>,
     /// Act in the browser of this paused run

@@ -48,7 +48,7 @@ pub enum Runs {
         #[arg(long, value_name = "X,Y,W,H", value_parser = area)]
         redact: Vec<[u32; 4]>,
     },
-    /// Remove the screenshots, frames and transcripts of old runs
+    /// Remove the screenshots, frames, transcripts and traffic of old runs
     #[command(after_help = "Example:\n  autobrowse runs prune --older-than 7 --dry-run")]
     Prune {
         /// Only runs at least this many days old

@@ -11,10 +11,10 @@ pub struct Using {
     /// The inner model: PROVIDER/ID, a claude-… or gpt-… id, or `recorded`
     #[arg(long, help_heading = "Models")]
     pub model: Option<ModelName>,
-    /// The model that edits strategies
+    /// The model that edits strategies and finishes programs
     #[arg(long, value_name = "MODEL", help_heading = "Models")]
     pub outer_model: Option<ModelName>,
-    /// The model that judges where checks leave doubt
+    /// The model that judges what checks do not cover [default: the outer model]
     #[arg(long, value_name = "MODEL", help_heading = "Models")]
     pub judge_model: Option<ModelName>,
     /// The address of the inner model's provider
