@@ -56,6 +56,21 @@ fn is_record(element: &Element) -> bool {
     element.choice && (element.in_record || needs_its_row || has_digit(&element.name))
 }
 
+/// A selector such as `#standard` names one record, and says nothing of why it was chosen.
+fn is_position(target: &Target) -> bool {
+    let counts_siblings = |css: &String| [":nth-", ":first-", ":last-"].iter().any(|pseudo| css.contains(pseudo));
+    let has_index = |xpath: &String| {
+        xpath
+            .split('[')
+            .skip(1)
+            .any(|test| test.starts_with("last()") || test.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    target.nth.is_some()
+        || target.css.as_ref().is_some_and(counts_siblings)
+        || target.xpath.as_ref().is_some_and(has_index)
+        || target.within.as_deref().is_some_and(is_position)
+}
+
 impl Scope<'_> {
     pub(super) fn target(&self, given: &Target, element: Option<&Element>) -> Slot {
         let own = (!given.is_ref()).then(|| given.clone());
@@ -70,7 +85,7 @@ impl Scope<'_> {
         let by_row = self.in_its_row(own.as_ref().filter(|own| is_selector(own)), element);
         let mut candidates = Vec::new();
         for target in by_name.chain(&by_row).chain(&own).chain(&located) {
-            let is_teachers_position = Some(target) == own.as_ref() && is_selector(target);
+            let is_teachers_position = Some(target) == own.as_ref() && is_position(target);
             let is_justified = !is_record(element) || is_teachers_position || self.is_named_by_task(target);
             let ways = self.ways(target, Some(element)).into_iter();
             // A second target is no rival of the first, only its spare.
