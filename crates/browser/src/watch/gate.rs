@@ -247,7 +247,15 @@ impl State {
         }
         let operation = if let Some(Operation::Mutation(name)) = fields.operation() { Some(name) } else { None };
         let carries = Carried::all(&self.ledger.entered, &fields);
-        let write = Write { method: (*method).into(), url: url.to_string(), operation, carries, ..Write::default() };
+        let awaits_body = operation.is_some() && self.network.keeps_bodies && matches!(*kind, "XHR" | "Fetch");
+        let write = Write {
+            method: (*method).into(),
+            url: url.to_string(),
+            operation,
+            carries,
+            awaits_body,
+            ..Write::default()
+        };
         // Nobody waits for a beacon, and one that is not expected is only the page's own bookkeeping.
         let is_beacon = *kind == "Ping";
         if part == Part::Write && self.gate.drops_writes {

@@ -1,7 +1,5 @@
 //! Keeps a session's [`Ledger`] current, from the events of the network.
 
-use std::collections::HashSet;
-
 use autobrowse_core::writes::{Ledger, News, Write};
 use indexmap::IndexMap;
 
@@ -11,8 +9,6 @@ pub(crate) struct LiveLedger {
     writes: Vec<(String, Write)>,
     /// How many of them an outcome has listed.
     reported: usize,
-    /// Requests that are on the wire. One that goes there again before any reply was resent by the browser.
-    on_the_wire: HashSet<String>,
     /// The latest text that was entered in each control.
     pub entered: IndexMap<String, String>,
     /// How many writes there were when a text was last entered.
@@ -39,16 +35,6 @@ impl LiveLedger {
         if let Some((_, write)) = self.writes.iter_mut().rev().find(|(other, write)| other == id && write.has_left()) {
             write.learn(news);
         }
-    }
-
-    pub fn went_out(&mut self, id: &str) {
-        if self.get(id).is_some() && !self.on_the_wire.insert(id.into()) {
-            self.learn(id, News::Resent);
-        }
-    }
-
-    pub fn came_back(&mut self, id: &str) {
-        self.on_the_wire.remove(id);
     }
 
     pub fn enter(&mut self, control: String, value: String) {

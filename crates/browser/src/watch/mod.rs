@@ -6,6 +6,7 @@ pub(crate) mod gate;
 mod ledger;
 pub(crate) mod network;
 mod recorder;
+mod resends;
 pub(crate) mod tabs;
 
 use std::{
@@ -40,6 +41,7 @@ pub(crate) struct State {
     pub gate: gate::Gate,
     pub ledger: ledger::LiveLedger,
     pub recorder: recorder::Recorder,
+    resends: resends::Resends,
     pub downloads: Transfers,
     pub notices: Vec<Notice>,
     /// Rises whenever the page starts something that must be waited for.
@@ -83,6 +85,7 @@ impl Watch {
             gate,
             ledger: Default::default(),
             recorder: Default::default(),
+            resends: Default::default(),
             downloads,
             notices: Vec::new(),
             activity: 0,

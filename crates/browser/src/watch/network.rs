@@ -165,10 +165,10 @@ impl State {
                 }
             }
             "Network.loadingFinished" | "Network.loadingFailed" => self.request_ended(session, id, params),
-            "Network.requestWillBeSentExtraInfo" => self.ledger.went_out(id),
-            "Network.responseReceivedExtraInfo" => self.ledger.came_back(id),
+            "Network.requestWillBeSentExtraInfo" if self.ledger.get(id).is_some() => self.resends.write_went_out(id),
             _ => {}
         }
+        self.resends.follow(method, params);
     }
 
     fn request_started(&mut self, session: &str, id: &str, params: &Value) {
@@ -216,6 +216,9 @@ impl State {
     /// Notes a reply, or a redirect, and returns its status.
     fn note_reply(&mut self, id: &str, response: &Value) -> u16 {
         let status = response["status"].as_u64().unwrap_or(0) as u16;
+        if self.ledger.get(id).is_some() && self.resends.was_resent(id, response) {
+            self.ledger.learn(id, News::Resent);
+        }
         self.ledger.learn(id, News::Answered(status));
         self.recorder.answered(id, response);
         self.network.logged_mut(id).into_iter().for_each(|exchange| exchange.status = Some(status));
@@ -255,6 +258,7 @@ impl State {
 
     pub(super) fn body_arrived(&mut self, id: &str, reply: Option<Value>) {
         self.network.bodies_under_way -= 1;
+        self.ledger.learn(id, News::Complete);
         let Some(reply) = reply else { return };
         let content = text(&reply, "body");
         let is_mutation = self.ledger.get(id).is_some_and(|write| write.operation.is_some());

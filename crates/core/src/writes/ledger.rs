@@ -24,6 +24,9 @@ pub struct Write {
     pub carries: Vec<Carried>,
     /// The reply's status; none if no reply came.
     pub status: Option<u16>,
+    /// The reply's body may yet report errors, whatever its status.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_body: bool,
     /// It was recorded and never sent.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub held: bool,
@@ -60,6 +63,8 @@ pub enum News {
     Dropped,
     /// The browser sent it again by itself, as it does when a kept-alive connection drops.
     Resent,
+    /// The reply's body has come to its end.
+    Complete,
     /// A reply with a good status whose body reports errors.
     Errors(String),
     /// The same form came back, with these new complaints.
@@ -91,6 +96,7 @@ impl Write {
             // After a timeout, something may have been done.
             Some(408 | 500..) => Fate::Unknown,
             Some(400..) => Fate::Refused,
+            Some(200..300) if self.awaits_body => Fate::Sent,
             Some(_) => Fate::Accepted,
         }
     }
@@ -106,7 +112,10 @@ impl Write {
             (News::Answered(status), None) => return self.status = Some(status),
             (News::Answered(status @ 400..), Some(..400)) => Some(format!("it led to a page with HTTP {status}")),
             (News::Dropped, None) => Some("the connection ended before a reply came".into()),
+            (News::Dropped, Some(200..300)) if self.awaits_body => Some("its reply was cut short".into()),
+            (News::Complete, _) => return self.awaits_body = false,
             (News::Resent, _) => Some("the connection dropped, and the browser sent it a second time".into()),
+            // A mutation may have done a part of its work.
             (News::Errors(said), _) => Some(format!("its reply reports errors: {said}")),
             (News::Returned(said), Some(200 | 400..500)) => return self.refusal = Some(said),
             (News::Answered(_) | News::Dropped | News::Returned(_), _) => None,
