@@ -5,6 +5,7 @@ use std::time::Duration;
 use autobrowse_core::{
     command::{Command, Tab, Wait},
     outcome::{Notice, Outcome},
+    text::without_numbers,
     writes::News,
 };
 use chromiumoxide::cdp::js_protocol::runtime::{EvaluateParams, TerminateExecutionParams};
@@ -167,8 +168,12 @@ impl Session {
         {
             let mut said: Vec<String> =
                 self.listed_by("refusalOf", serde_json::json!([write.url])).await.unwrap_or_default();
-            said.retain(|message| !self.complaints.contains(message));
-            if !said.is_empty() {
+            // With a good status, a page that also announces something else may have done the work.
+            let is_complaint = |news: &String| said.iter().any(|error| error.contains(news) || news.contains(error));
+            let is_plain =
+                said.is_empty() || write.status != Some(200) || self.announcements().await.iter().all(is_complaint);
+            said.retain(|message| self.complaints.iter().all(|old| without_numbers(old) != without_numbers(message)));
+            if is_plain && !said.is_empty() {
                 self.watch.state().ledger.learn(&id, News::Returned(said.join(" ")));
             }
         }
@@ -215,6 +220,7 @@ impl Session {
         let mark = std::mem::replace(&mut self.reported_requests, state.network.logged);
         if self.is_studied() {
             outcome.requests = state.network.since(mark).into_iter().take(MOST_REQUESTS).collect();
+            outcome.language.clone_from(&self.language);
         }
         outcome.hosts = std::mem::take(&mut state.gate.new_hosts);
         let error = result.err();

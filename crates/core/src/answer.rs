@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use crate::text::{clip, count, fold};
+use crate::{
+    number::read_number,
+    text::{clip, count, fold},
+};
 
 /// The last JSON block of a reply, fenced or bare.
 pub fn last_json(reply: &str) -> Option<Value> {
@@ -40,44 +43,46 @@ pub fn citation(value: &Value) -> Option<&str> {
 }
 
 /// Replaces each citation with the extracted rows, converted to the types of the example.
-pub fn resolve(answer: &Value, example: &Value, results: &[Value]) -> Result<Value, UnknownCitation> {
+pub fn resolve(answer: &Value, example: &Value, results: &[Value], language: &str) -> Result<Value, UnknownCitation> {
     if let Some(name) = citation(answer) {
         let index = name.strip_prefix('x').and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
         let rows = index.and_then(|index| results.get(index)).ok_or_else(|| UnknownCitation(name.into()))?;
-        return Ok(convert(rows.clone(), example));
+        return Ok(convert(rows.clone(), example, language));
     }
     match answer {
         Value::Object(fields) => {
-            let resolved =
-                fields.iter().map(|(name, field)| Ok((name.clone(), resolve(field, &example[name], results)?)));
+            let resolved = fields
+                .iter()
+                .map(|(name, field)| Ok((name.clone(), resolve(field, &example[name], results, language)?)));
             resolved.collect::<Result<Map<_, _>, _>>().map(Value::Object)
         }
-        Value::Array(items) => items.iter().map(|item| resolve(item, &example[0], results)).collect(),
+        Value::Array(items) => items.iter().map(|item| resolve(item, &example[0], results, language)).collect(),
         other => Ok(other.clone()),
     }
 }
 
-/// Converts text read from a page to the types of the example, where that is beyond doubt.
-pub fn convert(value: Value, example: &Value) -> Value {
+/// Converts text read from a page in this language to the types of the example, where that is beyond doubt.
+pub fn convert(value: Value, example: &Value, language: &str) -> Value {
     match (value, example) {
-        (Value::String(text), Value::Number(_)) => number_in(&text).unwrap_or(Value::String(text)),
+        (Value::String(text), Value::Number(_)) => read_number(&text, language).unwrap_or(Value::String(text)),
         (Value::String(text), Value::Bool(_)) => match fold(&text).as_str() {
             "true" | "yes" => Value::Bool(true),
             "false" | "no" => Value::Bool(false),
             _ => Value::String(text),
         },
-        (Value::Array(items), _) => items.into_iter().map(|item| convert(item, &example[0])).collect(),
+        (Value::Array(items), _) => items.into_iter().map(|item| convert(item, &example[0], language)).collect(),
         (Value::Object(fields), Value::String(_) | Value::Number(_)) if fields.len() == 1 => {
-            convert(fields.into_values().next().unwrap_or_default(), example)
+            convert(fields.into_values().next().unwrap_or_default(), example, language)
         }
         (Value::Object(fields), _) => {
-            fields.into_iter().map(|(name, field)| (name.clone(), convert(field, &example[&name]))).collect()
+            fields.into_iter().map(|(name, field)| (name.clone(), convert(field, &example[&name], language))).collect()
         }
         (other, _) => other,
     }
 }
 
-/// The one number in a text such as `$1,234.50`, `1.234,50 €` or `12 items`.
+/// The one number in a text such as `$1,234.50`, `1.234,50 €` or `12 items`, loosely, for comparing spellings.
+/// A value that goes into an answer is read by [`read_number`].
 pub fn number_in(text: &str) -> Option<Value> {
     match &numbers_in(text)[..] {
         [number] if number.fract() == 0.0 && number.abs() < 9e15 => Some((*number as i64).into()),
@@ -267,8 +272,8 @@ mod tests {
     #[test]
     fn citations_become_typed_rows() {
         let resolved =
-            resolve(&json!({"rows": {"$from": "x1"}}), &json!({"rows": [{"n": 1}]}), &[json!([{"n": "1,200"}])]);
+            resolve(&json!({"rows": {"$from": "x1"}}), &json!({"rows": [{"n": 1}]}), &[json!([{"n": "1.200"}])], "de");
         assert_eq!(resolved.unwrap(), json!({"rows": [{"n": 1200}]}));
-        assert!(resolve(&json!({"$from": "x2"}), &Value::Null, &[]).is_err());
+        assert!(resolve(&json!({"$from": "x2"}), &Value::Null, &[], "").is_err());
     }
 }

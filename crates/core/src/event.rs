@@ -195,6 +195,11 @@ impl Trace {
         self.steps().filter(has_result).map(|step| step.outcome.data.clone().unwrap_or_default()).collect()
     }
 
+    /// The language of the last page that named one.
+    pub fn language(&self) -> &str {
+        self.steps().map(|step| step.outcome.language.as_str()).filter(|tag| !tag.is_empty()).last().unwrap_or_default()
+    }
+
     /// The run's writes. A run that was cut short has only what its commands knew of them.
     pub fn ledger(&self) -> Ledger {
         let closed = self.events().rev().find_map(|event| match event {

@@ -10,6 +10,7 @@ pub mod evidence;
 pub mod extract;
 pub mod inputs;
 pub mod journal;
+pub mod number;
 pub mod observed;
 pub mod outcome;
 pub mod playback;

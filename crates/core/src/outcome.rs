@@ -42,6 +42,9 @@ pub struct Outcome {
     /// With `page`, in a training run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landmarks: Option<Landmarks>,
+    /// In a training run: the page's `lang`.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub language: String,
     /// In a training run: the HTML around the elements that were used.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub markup: String,

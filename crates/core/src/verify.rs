@@ -141,7 +141,7 @@ pub fn assess(trace: &Trace, checked: &Checked) -> Assessment {
 
 fn assess_shape(trace: &Trace, checked: &Checked, source: Source, assessment: &mut Assessment) {
     let (given, example) = (&checked.given, &checked.example);
-    let resolved = answer::resolve(given, example, &trace.results());
+    let resolved = answer::resolve(given, example, &trace.results(), trace.language());
     let answer = resolved.as_ref().unwrap_or(given).clone();
     // Rows that were read from the page may have empty cells, and a program has no prose.
     let shape = if source == Source::Replay || answer != *given {

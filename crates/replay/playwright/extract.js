@@ -4,7 +4,7 @@ import { holds, missing, showsWords, valueAt } from "./conditions.js";
 import { click } from "./input.js";
 import { NotYet, patiently } from "./session.js";
 import { spelled } from "./targets.js";
-import { numberIn } from "./text.js";
+import { readNumber } from "./text.js";
 
 /**
  * @typedef {import("./session.js").Session} Session
@@ -76,9 +76,7 @@ class ListReader {
   async statedTotal() {
     if (!this.options.total) return null;
     try {
-      const stated = await valueAt(this.session, this.options.total);
-      if (numberIn(stated) === null) throw new Error(`the list's total is ${JSON.stringify(stated)}, which is not one number`);
-      return numberIn(stated);
+      return readNumber(await valueAt(this.session, this.options.total), this.session.language);
     } catch (error) {
       if (error instanceof NotYet && error.kind === "absent") return null;
       throw error;

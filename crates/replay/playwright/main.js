@@ -75,7 +75,7 @@ class Run {
     const context = createContext({
       inputs: values.inputs,
       today: TODAY,
-      helper: (name, ...args) => values.helper(name, ...args),
+      helper: (name, ...args) => values.helper(name, args, session.language),
       end: (kind, reason) => this.stop(kind === "todo" ? `the program is not finished: ${reason}` : reason, new Error()),
       call(call) {
         const origin = new Error();
@@ -86,7 +86,7 @@ class Run {
     });
     const returned = await (await programs[index]())(context);
     await queue;
-    const answer = answerFrom(returned, skills[index].shape);
+    const answer = answerFrom(returned, skills[index].shape, session.language);
     session.requireNoDialog();
     await session.settle();
     await requireChecks(session, skills[index].checks, values, answer);

@@ -57,6 +57,8 @@ export class Session {
   dialog = null;
   /** The script itself is leaving the page, so it needs no asking whether to. */
   isLeaving = false;
+  /** The `lang` of the page that last came to rest. */
+  language = "";
   /** Each is the path of a file, once that is saved. @type {Promise<string>[]} */
   downloads = [];
   /** Every tab that was opened; a tab keeps its number when others close. @type {import("playwright-core").Page[]} */
@@ -213,6 +215,7 @@ export class Session {
         await this.unlessDialog(page.waitForLoadState("domcontentloaded"));
         return this.inFrames((frame) => this.ask(frame, "settled", true, null));
       });
+      this.language = replies?.[0].language ?? this.language;
       const refusal = replies?.flatMap(({ refusals }) => refusals)[0];
       if (refusal) throw new Error(`the browser did not send the form, because of ${refusal.field}: ${refusal.message}`);
       if (replies && begun === this.traffic.begun && page === this.page) return;

@@ -2,7 +2,7 @@
 
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { convertDate, dateFrom } from "./dates.js";
-import { keyOf, numberIn } from "./text.js";
+import { keyOf, readNumber } from "./text.js";
 
 /**
  * What export.rs writes about each skill.
@@ -113,15 +113,15 @@ export class Values {
     });
   }
 
-  /** The functions of the API that need no page. @type {import("../../skill/js/api.js").Host["helper"]} */
-  helper(name, ...[text, from, to]) {
+  /** The functions of the API that need no page. @param {string} name @param {string[]} args @param {string} language the open page's */
+  helper(name, [text, from, to], language) {
     switch (name) {
       case "url":
         if (!URL.canParse(text, this.base?.href)) throw new Error(`${JSON.stringify(text)} is no address`);
         return new URL(text, this.base?.href).href;
       case "number":
-        if (numberIn(text) === null) throw new Error(`${JSON.stringify(text)} does not hold exactly one number`);
-        return numberIn(text);
+        // An input is in its author's language, which nobody knows.
+        return readNumber(text, Object.values(this.inputs).includes(text) ? "" : language);
       case "date":
         return convertDate(text, from, to);
       case "expand":

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use autobrowse_core::{answer::number_in, text::one_line};
+use autobrowse_core::{number::read_number, text::one_line};
 use chrono::format::{Parsed, StrftimeItems, parse};
 use serde::Deserialize;
 use serde_json::Value;
@@ -19,14 +19,16 @@ pub(crate) enum Helper {
 }
 
 impl Helper {
-    pub fn apply(self, setup: &Setup, _language: &str) -> Result<Value, String> {
+    pub fn apply(self, setup: &Setup, language: &str) -> Result<Value, String> {
         match self {
             Self::Url([path]) => {
                 let joined = url::Url::options().base_url(setup.base.as_ref()).parse(&path);
                 joined.map(|url| url.as_str().into()).map_err(|error| format!("{path:?} is no address: {error}"))
             }
             Self::Number([text]) => {
-                number_in(&text).ok_or_else(|| format!("{text:?} does not hold exactly one number"))
+                // An input is in its author's language, which nobody knows.
+                let is_input = setup.values.inputs.iter().any(|(_, value)| value == text);
+                read_number(&text, if is_input { "" } else { language }).map_err(|doubt| format!("{text:?} {doubt}"))
             }
             Self::Date([text, from, to]) => convert_date(&text, &from, &to)
                 .map(Value::from)

@@ -43,13 +43,19 @@ pub struct Setup {
     pub values: Values,
     /// What `url()` resolves against.
     pub base: Option<Url>,
+    /// By which numbers are read, until a call says what the page's is.
+    pub language: String,
 }
 
 impl Setup {
     /// `address` is the task's URL, as a template.
     pub fn new(values: Values, address: Option<&str>) -> Self {
         let base = address.and_then(|address| autobrowse_core::policy::web_url(&values.fill_url(address)));
-        Self { values, base }
+        Self { values, base, language: String::new() }
+    }
+
+    pub fn in_language(self, language: &str) -> Self {
+        Self { language: language.into(), ..self }
     }
 }
 

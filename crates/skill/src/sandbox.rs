@@ -66,7 +66,7 @@ struct State {
     started: Instant,
     calls: Cell<u32>,
     last_call: RefCell<(String, u32)>,
-    language: RefCell<String>,
+    language: RefCell<Option<String>>,
     /// Rejections that nothing has handled yet.
     unhandled: RefCell<Vec<Failure>>,
 }
@@ -137,7 +137,7 @@ impl State {
             return Err(self.end(Failure { line, message, is_declined: kind == "fail" }));
         }
         if let Some(helper) = helper {
-            return helper.apply(setup, &self.language.borrow());
+            return helper.apply(setup, self.language.borrow().as_ref().unwrap_or(&setup.language));
         }
         let asked = call.unwrap_or_default();
         let fatal = |reason: String| self.end(Failure::new(line, reason));
@@ -146,7 +146,7 @@ impl State {
         let began = Instant::now();
         let Reply { result, language } = ask(call, lines);
         self.deadline.set(self.deadline.get() + began.elapsed());
-        self.language.replace(language);
+        self.language.replace(Some(language));
         match (self.count_call(format!("{asked} {result:?}")), result) {
             (_, Err(CallError::Fatal(reason))) | (Some(reason), _) => Err(fatal(reason)),
             (None, Err(CallError::Failed(reason))) => Err(reason),

@@ -224,7 +224,9 @@ impl Scope<'_> {
             step.preludes.push(Prelude::Reading { name, turns_pages: false });
         }
         let fits = |code: &String| {
-            self.evaluate(code).is_some_and(|rows| difference(&convert(rows, field.example), field.value).is_none())
+            self.evaluate(code).is_some_and(|rows| {
+                difference(&convert(rows, field.example, &self.run.setup.language), field.value).is_none()
+            })
         };
         let of_list = |(rows, own): (&String, Vec<&String>)| {
             let column = |name: &&String| format!("{rows}.map((row) => {})", member("row", name));
@@ -233,8 +235,9 @@ impl Scope<'_> {
                     let values: Value = field.value.as_array()?.iter().map(|row| row[name].clone()).collect();
                     let example = Value::from(vec![field.example[0][name].clone()]);
                     let is_it = |own: &&&String| {
-                        self.evaluate(&column(own))
-                            .is_some_and(|rows| difference(&convert(rows, &example), &values).is_none())
+                        self.evaluate(&column(own)).is_some_and(|rows| {
+                            difference(&convert(rows, &example, &self.run.setup.language), &values).is_none()
+                        })
                     };
                     Some((name.clone(), member("row", own.iter().find(is_it)?)))
                 };

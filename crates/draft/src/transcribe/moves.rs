@@ -155,7 +155,7 @@ impl<'a> Run<'a> {
         let last_action = all.iter().rposition(Move::acts);
         let moves = all.into_iter().enumerate().filter(|(at, given)| given.matters(Some(*at) == last_action));
         let moves = without_corrected(moves.map(|(_, given)| given).collect());
-        let setup = Setup::new(info.values(), task.url.as_deref());
+        let setup = Setup::new(info.values(), task.url.as_deref()).in_language(trace.language());
         Some(Self { trace, info, setup, moves, last_page: page, answer: &trace.ending()?.answer })
     }
 

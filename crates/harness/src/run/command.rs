@@ -85,7 +85,8 @@ impl Run {
     }
 
     fn compute(&self, expression: &str) -> Outcome {
-        let setup = Setup::new(self.values.clone(), self.folder.task.url.as_deref());
+        let setup =
+            Setup::new(self.values.clone(), self.folder.task.url.as_deref()).in_language(self.session.language());
         let results = (1..).map(|number| format!("x{number}")).zip(self.recorder.with_trace(|trace| trace.results()));
         let outcome = match autobrowse_skill::compute(expression, &setup, results) {
             Ok(value) => Outcome {

@@ -50,7 +50,7 @@ impl Run {
     fn resolved(&self, given: &Value) -> Value {
         let example = self.folder.task.output.clone().unwrap_or_default();
         self.recorder
-            .with_trace(|trace| answer::resolve(given, &example, &trace.results()))
+            .with_trace(|trace| answer::resolve(given, &example, &trace.results(), trace.language()))
             .unwrap_or_else(|_| given.clone())
     }
 

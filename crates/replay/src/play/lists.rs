@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use autobrowse_core::{
-    answer::number_in,
     api::ListOptions,
     command::{Command, Extraction},
     extract::{Read, Rule},
+    number::read_number,
     target::Target,
     text::fold,
 };
@@ -139,7 +139,10 @@ impl Player<'_> {
         let Some(label) = &options.total else { return Ok(None) };
         let values = self.values_at(label, true).await?;
         Ok(if let [value] = &values[..] {
-            number_in(value).and_then(|total| total.as_u64()).map(|total| total as usize)
+            read_number(value, self.session.language())
+                .ok()
+                .and_then(|total| total.as_u64())
+                .map(|total| total as usize)
         } else {
             None
         })

@@ -303,7 +303,7 @@ impl Player<'_> {
         if let Some(text) = self.session.open_dialog() {
             return Err(CallError::Fatal(format!("a dialog that the program does not answer asks: \"{text}\"")));
         }
-        let output = in_shape(answer, &self.skill).map_err(CallError::Fatal)?;
+        let output = in_shape(answer, &self.skill, self.session.language()).map_err(CallError::Fatal)?;
         self.await_replies().await?;
         self.require_checks(&output).await?;
         self.require_confirmation().await?;
@@ -337,7 +337,7 @@ impl Player<'_> {
 }
 
 /// The answer with `success` filled in, its texts converted to the shape's types, and null for optional fields.
-fn in_shape(answer: Value, skill: &Skill) -> Result<Value, String> {
+fn in_shape(answer: Value, skill: &Skill, language: &str) -> Result<Value, String> {
     if admits_failure(&answer) {
         return Err("the program's answer says \"success\": false".into());
     }
@@ -349,7 +349,8 @@ fn in_shape(answer: Value, skill: &Skill) -> Result<Value, String> {
         (answer @ (Value::Object(_) | Value::Null), Some(shape)) => {
             let field = |(name, example): (&String, &Value)| match answer.get(name) {
                 _ if name == "success" => Ok((name.clone(), true.into())),
-                None if !example.is_null() => Err(format!("the program's answer lacks `{name}`")),
+                // A rehearsal never saw the page that holds the answer.
+                None if !example.is_null() && !skill.rehearsed => Err(format!("the program's answer lacks `{name}`")),
                 given => Ok((name.clone(), given.cloned().unwrap_or_default())),
             };
             let mut fields = shape.iter().map(field).collect::<Result<Map<_, _>, _>>()?;
@@ -365,7 +366,7 @@ fn in_shape(answer: Value, skill: &Skill) -> Result<Value, String> {
         }
         (answer, _) => answer,
     };
-    let output = convert(answer, &skill.shape);
+    let output = convert(answer, &skill.shape, language);
     type_problem(&output, &skill.shape)
         .map_or(Ok(output), |problem| Err(format!("in what the program returned, {problem}")))
 }
