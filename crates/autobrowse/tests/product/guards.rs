@@ -10,7 +10,7 @@ use std::{
     },
 };
 
-use autobrowse_testkit::{Project, Provider, Reply, Role, Running, Say, Site, Text, eventually};
+use autobrowse_testkit::{Asked, Project, Provider, Reply, Role, Running, Say, Site, Text, eventually};
 use serde_json::json;
 
 use crate::{
@@ -26,6 +26,15 @@ pub fn one_by_one(commands: Vec<String>) -> Provider {
     Provider::start(move |asked| match (asked.role, commands.get(asked.turn)) {
         (Role::Inner, Some(command)) => Say::run([command]),
         (Role::Inner, None) => Say::answer(success(asked)),
+        _ => Say::no_edit(),
+    })
+}
+
+/// An agent that acts so, a judge that agrees, and an outer model that changes nothing.
+pub fn judged(agent: impl Fn(&Asked) -> Say + Send + Sync + 'static) -> Provider {
+    Provider::start(move |asked| match asked.role {
+        Role::Inner => agent(asked),
+        Role::Judge => Say::call(json!({ "pass": true, "reason": "Right." })),
         _ => Say::no_edit(),
     })
 }
@@ -178,7 +187,7 @@ fn a_secret_goes_only_into_a_field_of_its_own_site() {
     project.run("evaluate --task job").exits(2).has("Set MY_TOKEN");
     project.set("MY_TOKEN", "tok-123456").run("evaluate --task job").exits(1);
     let told = provider.asked(Role::Inner);
-    told[1].latest.has("is for 127.0.0.1 only, and this field belongs to localhost");
+    told[1].latest.has(&format!("is for 127.0.0.1:{} only, and this field belongs to localhost", site.port));
     told[2].latest.has("did not take the focus");
     told[3].latest.has("There are: token");
     assert_eq!(site.reports(), [""; 0]);
@@ -269,7 +278,7 @@ fn unattended_a_task_that_asks_sends_nothing() {
 #[test]
 fn harmless_requests_and_allowed_writes_go_through() {
     let site = shop();
-    let provider = Provider::start(|asked| order(asked, true));
+    let provider = judged(|asked| order(asked, true));
     for (front, flag, summary) in [
         ("harmless: [button=Order]", "", "None was sent"),
         ("harmless: [\"POST /order\"]", "", "None was sent"),
@@ -294,13 +303,10 @@ fn at_a_terminal(project: &Project, arguments: &str, typed: &str) -> autobrowse_
 
 #[test]
 fn a_person_is_asked_once() {
-    for (choice, orders) in [("a\n", 3), ("h\n", 12), ("r\n", 0)] {
+    // Certification repeats what is harmless, and no write.
+    for (choice, orders) in [("a\n", 2), ("h\n", 3), ("r\n", 0)] {
         let site = shop();
-        let provider = Provider::start(|asked| match asked.role {
-            Role::Inner => order(asked, true),
-            Role::Judge => Say::call(json!({ "pass": true, "reason": "Right." })),
-            _ => Say::no_edit(),
-        });
+        let provider = judged(|asked| order(asked, true));
         let printed =
             at_a_terminal(&with_task(&provider, &order_task(&site, "writes: ask")), "iterate --passes 2", choice)
                 .exits(0);
@@ -338,14 +344,14 @@ fn unattended_a_handoff_blocks_the_task_and_teaches_nothing() {
 }
 
 #[test]
-fn a_batch_signs_in_once_and_again_on_expiry_and_stops_when_rejected() {
+fn each_job_of_a_batch_signs_in_once_and_again_on_expiry_and_stops_when_rejected() {
     let epoch = Arc::<AtomicU32>::default();
     let site = portal(epoch.clone());
     let mut project = compiled(&portal_model(), &portal_task(&site));
     project.set("PASSWORD", PASSWORD).write("rows.csv", "order\nA\nB\nC\nD\nE\nF\n");
     site.clear_log();
     project.run("run job --inputs rows.csv --input user=robin --out one.jsonl --jobs 3").exits(0);
-    assert_eq!(site.received("POST", "/session").len(), 1);
+    assert!((1..=3).contains(&site.received("POST", "/session").len()), "six rows, and three jobs");
 
     site.route("/order", move |received| {
         epoch.fetch_add(u32::from(received.field("id") == "C"), Ordering::SeqCst);
@@ -421,7 +427,7 @@ fn a_profile_keeps_a_sign_in_for_later_runs() {
 #[test]
 fn with_a_visible_browser_a_handoff_waits_for_the_person() {
     let site = shop();
-    let provider = Provider::start(|asked| match asked.turn {
+    let provider = judged(|asked| match asked.turn {
         0 => Say::run(["fill label=Item Lamp", "handoff Tick the box"]),
         1 => Say::run(["click button=Order"]),
         _ => order(asked, true),
