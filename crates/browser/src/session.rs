@@ -188,6 +188,11 @@ impl Session {
         std::mem::replace(&mut self.watch.state().gate.writes, writes)
     }
 
+    /// While this is set, any write may follow a known one. Returns the setting that was in force.
+    pub fn set_allowing_sequels(&mut self, allows: bool) -> bool {
+        std::mem::replace(&mut self.watch.state().gate.allows_sequels, allows)
+    }
+
     /// While this is set, a request that is no read belongs to a sign-in.
     pub fn set_signing_in(&mut self, is_signing_in: bool) {
         self.watch.state().gate.is_signing_in = is_signing_in;

@@ -77,6 +77,8 @@ pub(crate) struct Gate {
     /// Writes that wait for the journal, in order, each with its place in the ledger.
     pub to_journal: Option<mpsc::UnboundedSender<(Paused, usize, Write)>>,
     pub drops_writes: bool,
+    /// Any write may follow a known one.
+    pub allows_sequels: bool,
     pub holds_sockets: bool,
     pub cause: Cause,
     /// The record that answers in the site's place.
@@ -286,7 +288,12 @@ impl State {
                 let objections: Option<Vec<_>> =
                     like.map(|known| known.objection(&self.ledger.entered, &fields)).collect();
                 match objections.map(|all| all.into_iter().next()) {
-                    None => self.send_write(paused, write),
+                    None => {
+                        if self.gate.allows_sequels {
+                            self.gate.writes = Writes::Allow;
+                        }
+                        self.send_write(paused, write)
+                    }
                     Some(_) if is_beacon => self.refuse(&paused),
                     Some(cause) => self.stop(&paused, write, cause.unwrap_or("certification saw no such write".into())),
                 }

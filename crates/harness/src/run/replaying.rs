@@ -9,7 +9,7 @@ use autobrowse_core::{
     outcome::Outcome,
     policy::WriteMode,
     run::{Ending, Status, Verdict},
-    skill::Skill,
+    skill::{Skill, Writing},
     values::Values,
     writes::{Fate, RowStatus},
 };
@@ -51,6 +51,11 @@ impl Run {
             self.record(Event::Command { turn: 0, command, outcome: Box::new(outcome) });
         }
         replayed.observed.left_record = self.session.has_left_record();
+        let is_harmless = |key: &str| {
+            let mut known = skill.calls.iter().filter(|known| known.call == key).peekable();
+            known.peek().is_some() && known.all(|known| known.writing == Writing::Never)
+        };
+        let early_call = replayed.observed.writes.first().map(|(key, _)| key.clone()).filter(|key| is_harmless(key));
         self.record(Event::Played(replayed.observed));
         let held: Vec<_> = replayed.writes.with_fate(Fate::Held).collect();
         let is_unknown =
@@ -62,9 +67,10 @@ impl Run {
             }
             ([], Some(reason)) => reason,
             _ if !replayed.repairs.is_empty() => format!("the site has changed: {}", replayed.repairs.join("; ")),
-            ([_, ..], _) => match held.iter().find(is_unknown) {
-                Some(write) => format!("it was about to send {write}, and certification saw no such write"),
-                None => return Conclusion::Held,
+            ([_, ..], _) => match (held.iter().find(is_unknown), early_call) {
+                (Some(write), _) => format!("it was about to send {write}, and certification saw no such write"),
+                (None, Some(call)) => format!("`{call}` was about to send {}, and wrote nothing in certification", held[0]),
+                (None, None) => return Conclusion::Held,
             },
             ([], None) => match &self.session.missing_writes()[..] {
                 [] => return Conclusion::Answered(replayed.output),

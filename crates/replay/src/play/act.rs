@@ -2,7 +2,7 @@
 
 use std::{sync::LazyLock, time::Duration};
 
-use autobrowse_browser::{CommandError, Obstacle, Patience, Writes};
+use autobrowse_browser::{CommandError, Obstacle, Patience};
 use autobrowse_core::{
     api::{Action, Condition},
     command::{Command, Press},
@@ -94,10 +94,10 @@ impl Player<'_> {
             let inputs = self.setup.values.inputs.iter().filter(|(_, value)| files.iter().any(|file| file == value));
             self.result.observed.files.extend(inputs.map(|(name, _)| name.to_owned()));
         }
-        if self.session.open_dialog().is_none() {
-            self.await_effects(action, writes_before).await?;
-        }
+        let is_asking = self.session.open_dialog().is_some();
+        let effects = if is_asking { Ok(()) } else { self.await_effects(action, writes_before).await };
         self.call.writing = if self.ledger().await.0.len() > writes_before { Writing::Always } else { Writing::Never };
+        effects?;
         match action {
             Action::Download { .. } => self.await_download(writes_before).await,
             _ => Ok(asked.into()),
@@ -126,7 +126,6 @@ impl Player<'_> {
                 self.evidence.awaited = Some((then.clone(), None));
             }
             self.begin_action();
-            self.allow_unknown_writes_after_a_rehearsed_one();
             let command = self.command_for(action, target.clone()).await?;
             let error = match self.execute(&command).await {
                 Ok(outcome) => return Ok(Some(outcome)),
@@ -143,14 +142,6 @@ impl Player<'_> {
             if !may_retry {
                 return Err(call_error(error));
             }
-        }
-    }
-
-    /// Nothing is known of what follows a rehearsed write.
-    fn allow_unknown_writes_after_a_rehearsed_one(&mut self) {
-        let is_due = self.skill.rehearsed && self.known().any(|known| known.writing != Writing::Never);
-        if is_due && self.session.set_writes(Writes::Allow) == Writes::Hold {
-            self.session.set_writes(Writes::Hold);
         }
     }
 

@@ -19,7 +19,7 @@ use autobrowse_core::{
     inputs::Inputs,
     observed::Observed,
     outcome::{Notice, Outcome},
-    skill::{KnownCall, Skill},
+    skill::{KnownCall, Skill, Writing},
     text::fold,
     values::Values,
     verify::admits_failure,
@@ -123,6 +123,8 @@ fn replay_at_depth<'a>(
         if outer == Writes::Hold {
             session.set_writes(Writes::Hold);
         }
+        // Nothing is known of what follows a rehearsed write.
+        let allowed_sequels = session.set_allowing_sequels(skill.rehearsed);
         let observed = session.set_observing(false);
         let setup = Setup::new(values, skill.url.as_deref());
         let mut player = Player {
@@ -152,6 +154,7 @@ fn replay_at_depth<'a>(
         session.set_signing_in(false);
         session.set_ignoring_popups(false);
         session.set_writes(outer);
+        session.set_allowing_sequels(allowed_sequels);
         session.set_observing(observed);
         replayed
     })
@@ -201,7 +204,8 @@ impl Player<'_> {
         };
         let done = std::mem::take(&mut self.call);
         let tells_something = done != KnownCall { call: done.call.clone(), ..KnownCall::default() };
-        if result.is_ok() && (tells_something || matches!(call, Call::Open { .. })) {
+        // A rehearsal ends within the call that writes.
+        if (result.is_ok() || done.writing != Writing::Never) && (tells_something || matches!(call, Call::Open { .. })) {
             self.result.observed.calls.push(done);
         }
         // A guard's refusal outweighs whatever else went wrong, and cannot be caught.
