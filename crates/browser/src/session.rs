@@ -86,6 +86,18 @@ pub struct Session {
     pub(crate) reported_requests: usize,
 }
 
+/// A page that comes from a record counts as public, and could not reach the private network that it was on.
+fn restore_local_reach(cdp: &Cdp, context: &str, record: &Traffic) {
+    for page in record.internal_pages() {
+        // Which of these names the browser knows depends on its version.
+        for name in ["local-network-access", "local-network", "loopback-network"] {
+            let origin = page.origin().ascii_serialization();
+            let grant = json!({ "permission": { "name": name }, "setting": "granted", "origin": origin, "browserContextId": context });
+            drop(cdp.call_raw(ROOT, "Browser.setPermission", grant));
+        }
+    }
+}
+
 impl Session {
     pub(crate) async fn open(browser: Arc<Browser>, mut options: Options) -> Result<Self, BrowserError> {
         let cdp = &browser.cdp;
@@ -106,6 +118,9 @@ impl Session {
             viewport = (!headed).then_some(VIEWPORT);
         }
         cdp.send(ROOT, downloads);
+        if let Some((context, record)) = context.as_ref().zip(options.playback.as_ref()) {
+            restore_local_reach(cdp, context, record);
+        }
         let restore =
             options.storage.iter().map(|storage| format!("restoreStorage({});", json!(storage.origins))).collect();
         let requests = options.harmless.iter().filter_map(|harmless| match harmless {

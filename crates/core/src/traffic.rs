@@ -6,8 +6,9 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use url::Url;
 
-use crate::writes::Fields;
+use crate::{policy::is_internal, writes::Fields};
 
 /// The most that is kept of one body.
 pub const MAX_BODY_BYTES: usize = 4 << 20;
@@ -34,6 +35,8 @@ pub struct Entry {
     pub request_body: String,
     /// 0 if no reply came.
     pub status: u16,
+    /// The IP address that the reply came from.
+    pub server: String,
     pub headers: Vec<(String, String)>,
     /// `None` if it was too large, or never complete.
     pub body: Option<Body>,
@@ -108,7 +111,7 @@ impl Entry {
         let pairs = |pairs: &[(String, String)]| -> Value {
             pairs.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect()
         };
-        let query = url::Url::parse(&self.url).map(|url| url.query_pairs().into_owned().collect::<Vec<_>>());
+        let query = Url::parse(&self.url).map(|url| url.query_pairs().into_owned().collect::<Vec<_>>());
         let mut request = json!({
             "method": self.method, "url": self.url, "httpVersion": "", "cookies": [], "headers": [],
             "queryString": pairs(&query.unwrap_or_default()), "headersSize": -1, "bodySize": self.request_body.len(),
@@ -131,7 +134,7 @@ impl Entry {
                 "headers": pairs(&self.headers), "content": content,
                 "redirectURL": self.header("location").unwrap_or_default(), "headersSize": -1, "bodySize": size,
             },
-            "cache": {}, "timings": { "send": 0, "wait": self.milliseconds, "receive": 0 },
+            "serverIPAddress": self.server, "cache": {}, "timings": { "send": 0, "wait": self.milliseconds, "receive": 0 },
             "_resourceType": if self.is_document { "document" } else { "fetch" }, "_part": self.part,
         })
     }
@@ -151,6 +154,7 @@ impl Entry {
             request_type: text(&request["postData"]["mimeType"]),
             request_body: text(&request["postData"]["text"]),
             status: response["status"].as_u64()? as u16,
+            server: text(&entry["serverIPAddress"]),
             headers: headers.map(|header| (text(&header["name"]), text(&header["value"]))).collect(),
             body: response["content"]["text"].as_str().map(|text| body(text.into())),
         })
@@ -158,6 +162,14 @@ impl Entry {
 }
 
 impl Traffic {
+    /// One address for each origin whose pages came from this machine or a private network.
+    pub fn internal_pages(&self) -> Vec<Url> {
+        let is_inside = |entry: &&Entry| Url::parse(&format!("http://{}", entry.server)).is_ok_and(|server| is_internal(&server));
+        let pages = self.entries.iter().filter(|entry| entry.is_document).filter(is_inside);
+        let origins: std::collections::BTreeSet<_> = pages.filter_map(|entry| Url::parse(&entry.url).ok()?.join("/").ok()).collect();
+        origins.into_iter().collect()
+    }
+
     pub fn to_har(&self) -> Value {
         let creator = json!({ "name": "autobrowse", "version": env!("CARGO_PKG_VERSION") });
         let entries: Vec<_> = self.entries.iter().map(Entry::to_har).collect();

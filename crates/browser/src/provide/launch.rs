@@ -98,6 +98,11 @@ impl Launch {
         }
     }
 
+    pub(super) fn without_local_network_checks(&self) -> Self {
+        let flag = "--disable-features=LocalNetworkAccessChecks".to_owned();
+        Self { args: self.args.iter().cloned().chain([flag]).collect(), ..self.clone() }
+    }
+
     fn flags(&self) -> Vec<String> {
         let ours = FLAGS.iter().chain(if self.headed { &[] } else { HEADLESS_FLAGS }).copied();
         // On Linux the network's own process has no sandbox, so it would only cost time and memory.

@@ -7,6 +7,7 @@ mod launch;
 
 use std::sync::Arc;
 
+use autobrowse_core::{policy::is_loopback, traffic::Traffic};
 use chromiumoxide::cdp::browser_protocol::{
     browser::GetVersionParams,
     target::{FilterEntry, SetAutoAttachParams, TargetFilter},
@@ -66,7 +67,10 @@ impl Browsers {
     }
 
     pub async fn session(&self, options: Options) -> Result<Session, BrowserError> {
-        let browser = self.browser(options.cloud_profile.as_ref()).await?;
+        let browser = match &self.provider {
+            Provider::Launch(launch) if plays_plain_intranet(&options) => Arc::new(launch.without_local_network_checks().start().await?),
+            _ => self.browser(options.cloud_profile.as_ref()).await?,
+        };
         let _turn = if self.is_launched() { self.starting.acquire().await.ok() } else { None };
         let session = Session::open(browser.clone(), options).await;
         if session.is_err() {
@@ -118,6 +122,13 @@ impl Browsers {
         };
         Ok(shared.insert(Arc::new(browser)).clone())
     }
+}
+
+/// A recorded page needs a permission to load its scripts from a private network, and one on plain HTTP cannot get
+/// it. Such a session has a browser of its own, so that all others keep that check.
+fn plays_plain_intranet(options: &Options) -> bool {
+    let mut pages = options.playback.iter().flat_map(Traffic::internal_pages);
+    pages.any(|page| page.scheme() == "http" && !is_loopback(&page))
 }
 
 impl Browser {

@@ -72,6 +72,7 @@ impl Recorder {
     pub fn answered(&mut self, id: &str, response: &Value) {
         let Some(entry) = self.latest(id) else { return };
         entry.status = response["status"].as_u64().unwrap_or(0) as u16;
+        entry.server = text(response, "remoteIPAddress").into();
         entry.milliseconds = (chrono::Utc::now() - entry.started).num_milliseconds();
         let kept = KEPT_HEADERS.map(|name| (name.to_owned(), header(&response["headers"], name).to_owned()));
         entry.headers = kept.into_iter().filter(|(_, value)| !value.is_empty()).collect();
