@@ -39,8 +39,8 @@ impl Playback {
             let form = entries[..sign_in].iter().rposition(|entry| entry.is_document).unwrap_or(0);
             entries[form..sign_in]
                 .iter_mut()
-                .filter(|entry| entry.part == Part::Read)
-                .for_each(|entry| entry.status = 0);
+                .filter(|entry| entry.looks_like_read())
+                .for_each(|entry| (entry.part, entry.status) = (Part::Read, 0));
         }
         Self {
             is_used: vec![false; entries.len()],
@@ -70,25 +70,31 @@ impl Playback {
             .any(|entry| entry.part == Part::Write && entry.method == method && entry.url == url.as_str())
     }
 
-    /// The reply to a read. With none, the read goes to the site.
-    pub fn read(&mut self, asked: &Asked) -> Option<&Entry> {
+    /// The reply to a read. With none, the read goes to the site. An error says how it differs from one that may have
+    /// written.
+    pub fn read(&mut self, asked: &Asked) -> Result<Option<&Entry>, String> {
         let is_current = |at: &usize| match self.entries[*at].part {
             Part::Write => false,
             Part::SignIn => self.has_signed_in,
-            Part::Read | Part::RefusedWrite => true,
+            Part::Read | Part::RefusedWrite | Part::PossibleWrite => true,
         };
         let has_reply = |entry: &Entry| entry.status != 0 && (entry.body.is_some() || entry.is_redirect());
         let current = (self.position..self.entries.len()).take_while(is_current);
-        let usable: Vec<_> =
-            current.filter(|at| self.entries[*at].part == Part::Read && has_reply(&self.entries[*at])).collect();
-        let fitting: Vec<_> =
-            usable.into_iter().filter(|at| self.is_like(*at, asked) && self.objection(*at, asked).is_none()).collect();
+        let is_suspect = |at: &usize| self.entries[*at].part == Part::PossibleWrite;
+        let is_usable = |at: &usize| is_suspect(at) || (self.entries[*at].part == Part::Read && has_reply(&self.entries[*at]));
+        let like: Vec<_> = current.filter(is_usable).filter(|at| self.is_like(*at, asked)).collect();
+        let fitting: Vec<_> = like.iter().copied().filter(|at| self.objection(*at, asked).is_none()).collect();
         let chosen = fitting.iter().find(|at| !self.is_used[**at]).or(fitting.last()).copied();
+        let suspect = like.into_iter().rfind(is_suspect).filter(|_| chosen.is_none());
+        if let Some(difference) = suspect.and_then(|at| self.objection(at, asked)) {
+            self.is_left = true;
+            return Err(difference);
+        }
         if asked.is_document {
             self.is_off_route = chosen.is_none();
         }
-        self.is_used[chosen?] = true;
-        self.entries.get(chosen?)
+        chosen.into_iter().for_each(|at| self.is_used[at] = true);
+        Ok(chosen.map(|at| &self.entries[at]))
     }
 
     /// The reply to a write, or how it differs from the run's.
@@ -158,7 +164,7 @@ impl Playback {
         let is_given = |value: &str| {
             let is_in_reply = |entry: &Entry| matches!(&entry.body, Some(Body::Text(text)) if text.contains(value));
             // A read with another word in it asks for something else, wherever the word comes from.
-            let is_word = entry.part == Part::Read && value.chars().filter(char::is_ascii_digit).count() < 4;
+            let is_word = entry.looks_like_read() && value.chars().filter(char::is_ascii_digit).count() < 4;
             is_word
                 || asked
                     .entered
@@ -208,7 +214,7 @@ mod tests {
         let asked =
             Asked { method: &entry.method, url: &url, fields: &fields, is_document: true, entered: vec!["other"] };
         let reply = if entry.method == "GET" {
-            playback.read(&asked).ok_or("the site".to_owned())
+            playback.read(&asked)?.ok_or("the site".to_owned())
         } else {
             playback.write(&asked)
         };

@@ -59,6 +59,8 @@ pub enum Part {
     Write,
     /// A write to which the site said no.
     RefusedWrite,
+    /// It looks like a read, in a run that did its work with no request that looks like a write.
+    PossibleWrite,
 }
 
 impl Body {
@@ -89,6 +91,10 @@ impl Entry {
     pub fn fields(&self) -> Fields {
         let of = |url| Fields::of(&url, &self.request_type, &self.request_body);
         self.url.parse().map(of).unwrap_or_default()
+    }
+
+    pub fn looks_like_read(&self) -> bool {
+        matches!(self.part, Part::Read | Part::PossibleWrite)
     }
 
     pub fn is_redirect(&self) -> bool {
@@ -162,6 +168,14 @@ impl Entry {
 }
 
 impl Traffic {
+    /// For a run that changes something. With no write in it, any of its reads may have done that.
+    pub fn suspect_reads(&mut self) {
+        if self.entries.iter().all(|entry| entry.part != Part::Write) {
+            let reads = self.entries.iter_mut().filter(|entry| entry.part == Part::Read);
+            reads.for_each(|entry| entry.part = Part::PossibleWrite);
+        }
+    }
+
     /// One address for each origin whose pages came from this machine or a private network.
     pub fn internal_pages(&self) -> Vec<Url> {
         let is_inside = |entry: &&Entry| Url::parse(&format!("http://{}", entry.server)).is_ok_and(|server| is_internal(&server));

@@ -275,7 +275,8 @@ impl State {
                     }
                     self.fulfil(&paused, &reply);
                 }
-                Err(_) if is_beacon => self.refuse(&paused),
+                // A page that polls may ask otherwise each time.
+                Err(_) if is_beacon || (part == Part::Read && *kind != "Document") => self.refuse(&paused),
                 Err(cause) => self.stop(&paused, write, cause),
             };
         }
@@ -319,7 +320,7 @@ impl State {
             is_document: outgoing.kind == "Document",
             entered,
         };
-        if part == Part::Write { playback.write(&asked).cloned().map(Some) } else { Ok(playback.read(&asked).cloned()) }
+        if part == Part::Write { playback.write(&asked).cloned().map(Some) } else { playback.read(&asked).map(|reply| reply.cloned()) }
     }
 
     fn fulfil(&self, paused: &Paused, reply: &Entry) {

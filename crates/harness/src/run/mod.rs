@@ -28,7 +28,7 @@ use autobrowse_core::{
 use autobrowse_workspace::{Recorder, TaskFolder, write_atomically};
 pub use controls::{Control, control};
 pub(crate) use files::write_derived;
-pub(crate) use prepare::{Prepared, journal, known_secrets, require_secrets};
+pub(crate) use prepare::{Prepared, journal, known_secrets, read_record, require_secrets};
 use serde_json::Value;
 pub use teach::{Lesson, Taught};
 use tokio::task::JoinSet;

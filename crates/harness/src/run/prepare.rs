@@ -152,11 +152,14 @@ pub(crate) fn journal(recorder: &Recorder, secrets: &Secrets, claims: Arc<dyn Cl
     })
 }
 
+pub(crate) fn read_record(path: &std::path::Path, run: u32) -> Result<Traffic> {
+    let har = serde_json::from_slice(&std::fs::read(path).at(path)?).ok();
+    har.as_ref().and_then(Traffic::from_har).ok_or(HarnessError::DamagedRecord(run))
+}
+
 /// The record in the trial's folder. The practice site has another port each time.
 fn played_record(dir: &std::path::Path, run: &RunInfo, values: &Values) -> Result<Traffic> {
-    let path = dir.join(super::PLAYED_RECORD);
-    let har = serde_json::from_slice(&std::fs::read(&path).at(&path)?).ok();
-    let mut traffic = har.as_ref().and_then(Traffic::from_har).ok_or(HarnessError::DamagedRecord(run.run))?;
+    let mut traffic = read_record(&dir.join(super::PLAYED_RECORD), run.run)?;
     if let Some((then, now)) = run.playground.as_ref().zip(values.playground.as_ref()) {
         traffic.entries.iter_mut().for_each(|entry| entry.rewrite(&|text| text.replace(then, now)));
     }

@@ -147,8 +147,9 @@ impl Trainer {
         self.hold()?;
         self.progress(Progress::Certifying);
         let may_repeat_writes = is_live || self.folder.task.setup.is_some();
+        let is_read_only = self.is_read_only(runs);
         let (this, skill) = (&*self, &certification.skill);
-        let recorded: Vec<_> = runs.iter().map(|run| this.trial_against(skill, run)).collect();
+        let recorded: Vec<_> = runs.iter().map(|run| this.trial_against(skill, run, is_read_only)).collect();
         let recorded: Vec<_> = futures::stream::iter(recorded).buffered(TRIALS_AT_ONCE).try_collect().await?;
         let mut unproved = Vec::new();
         for (run, trial) in runs.iter().zip(recorded) {
@@ -160,7 +161,7 @@ impl Trainer {
         }
         let mut spent = Usage::default();
         let has_failed = |certification: &Certification| certification.failed_trials().next().is_some();
-        if self.is_read_only(runs) {
+        if is_read_only {
             spent = self.try_reading(&mut certification, runs, challenges).await?;
         } else if !has_failed(&certification) {
             self.try_writing(

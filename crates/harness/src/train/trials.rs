@@ -11,14 +11,14 @@ use autobrowse_core::{
     skill::Skill,
     text::clip,
 };
-use autobrowse_workspace::At;
+use autobrowse_workspace::write_atomically;
 use serde_json::Value;
 
 use super::{Trainer, passing::Passing};
 use crate::{
     error::{Fault, HarnessError, Result},
     job::{Attempt, Driver, Judging},
-    run::{PLAYED_RECORD, TRAFFIC},
+    run::{PLAYED_RECORD, TRAFFIC, read_record},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -82,13 +82,17 @@ impl Trainer {
     }
 
     /// `None` for a run that kept no record.
-    pub(super) async fn trial_against(&self, skill: &Skill, run: &Passing) -> Result<Option<Trial>> {
+    pub(super) async fn trial_against(&self, skill: &Skill, run: &Passing, is_read_only: bool) -> Result<Option<Trial>> {
         let record = run.result.trace_dir.join(TRAFFIC);
         if !record.is_file() {
             return Ok(None);
         }
         let dir = self.rig.workspace.new_replay_trace(self.name())?;
-        std::fs::copy(&record, dir.join(PLAYED_RECORD)).at(&record)?;
+        let mut traffic = read_record(&record, run.result.info.run)?;
+        if !is_read_only {
+            traffic.suspect_reads();
+        }
+        write_atomically(&dir.join(PLAYED_RECORD), traffic.to_har().to_string().as_bytes(), true)?;
         let driver =
             Driver::Replay { skill: Box::new(skill.clone()), against: Some(Box::new(run.result.info.clone())) };
         let writes = Some(if run.was_rehearsed() { WriteMode::Rehearse } else { WriteMode::Allow });
