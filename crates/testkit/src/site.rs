@@ -58,6 +58,8 @@ pub struct Reply {
     body: Vec<u8>,
     delay: Duration,
     stays_open: bool,
+    hangs_up: bool,
+    body_delay: Duration,
 }
 
 impl Reply {
@@ -88,6 +90,16 @@ impl Reply {
 
     pub fn after(self, ms: u64) -> Self {
         Self { delay: Duration::from_millis(ms), ..self }
+    }
+
+    /// The connection is closed with no reply.
+    pub fn hang_up() -> Self {
+        Self { hangs_up: true, ..Self::default() }
+    }
+
+    /// The headers come first, and the body this much later.
+    pub fn body_after(self, ms: u64) -> Self {
+        Self { body_delay: Duration::from_millis(ms), ..self }
     }
 
     /// The body never ends.
@@ -169,11 +181,19 @@ impl Site {
         if !reply.delay.is_zero() {
             tokio::time::sleep(reply.delay).await;
         }
+        if reply.hangs_up {
+            // Ending the connection's task is the only way that a handler has to close it.
+            std::panic::resume_unwind(Box::new(()));
+        }
         let body = match reply.stays_open {
             true => Body::from_stream(
                 futures::stream::iter([Ok::<_, std::io::Error>(reply.body)]).chain(futures::stream::pending()),
             ),
-            false => reply.body.into(),
+            false if reply.body_delay.is_zero() => reply.body.into(),
+            false => Body::from_stream(futures::stream::once(async move {
+                tokio::time::sleep(reply.body_delay).await;
+                Ok::<_, std::io::Error>(reply.body)
+            })),
         };
         let response = reply
             .headers

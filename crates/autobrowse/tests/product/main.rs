@@ -3,6 +3,7 @@
 mod batches;
 mod browsers;
 mod bundled;
+mod certifying;
 mod compiling;
 mod controls;
 mod daemon;
@@ -11,6 +12,7 @@ mod fleet;
 mod format1;
 mod guards;
 mod imports;
+mod numbers;
 mod pages;
 mod providers;
 mod replay;
@@ -19,6 +21,7 @@ mod runs;
 mod teaching;
 mod training;
 mod widgets;
+mod writes;
 
 use std::path::{Path, PathBuf};
 
