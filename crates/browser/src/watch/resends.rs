@@ -2,10 +2,9 @@
 //!
 //! No event says so, and nothing turns it off. But a reply names the time and the connection of the last sending.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::UNIX_EPOCH};
 
 use serde_json::Value;
-use tokio::time::Instant;
 use url::{Origin, Url};
 
 use crate::cdp::{header, text};
@@ -19,10 +18,10 @@ const QUICKEST_FAILURE_MS: f64 = 0.25;
 /// A page can make requests that never end, to any number of sites.
 const MOST_TRACKED: usize = 1000;
 
+#[derive(Default)]
 pub(crate) struct Resends {
-    started: Instant,
-    /// Our clock less the browser's, by the event that came quickest.
-    offset: f64,
+    /// What to add to a timestamp of the browser's to get the time here, or a little earlier.
+    offset: Option<f64>,
     /// When each write that has no reply yet was first reported as sent, by our clock.
     first_sent: HashMap<String, f64>,
     requests: HashMap<String, Request>,
@@ -47,11 +46,8 @@ struct Pool {
     idle_since: Option<f64>,
 }
 
-impl Default for Resends {
-    fn default() -> Self {
-        let (first_sent, requests, pools) = Default::default();
-        Self { started: Instant::now(), offset: f64::INFINITY, first_sent, requests, pools }
-    }
+fn now() -> f64 {
+    UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64()
 }
 
 impl Resends {
@@ -59,7 +55,11 @@ impl Resends {
     pub fn follow(&mut self, method: &str, params: &Value) {
         let (id, timestamp) = (text(params, "requestId"), params["timestamp"].as_f64());
         if let Some(timestamp) = timestamp {
-            self.offset = self.offset.min(self.started.elapsed().as_secs_f64() - timestamp);
+            // An event may be slow to come, and a browser elsewhere may have another time of day. Whichever is
+            // earlier cannot make a first sending look late.
+            let readings =
+                [self.offset, Some(now() - timestamp), params["wallTime"].as_f64().map(|wall| wall - timestamp)];
+            self.offset = readings.into_iter().flatten().reduce(f64::min);
         }
         match method {
             "Network.requestWillBeSent" if self.requests.len().max(self.pools.len()) < MOST_TRACKED => {
@@ -95,7 +95,7 @@ impl Resends {
     }
 
     pub fn write_went_out(&mut self, id: &str) {
-        self.first_sent.entry(id.into()).or_insert(self.started.elapsed().as_secs_f64());
+        self.first_sent.entry(id.into()).or_insert(now());
     }
 
     /// Whether this reply to a write answers a second sending.
@@ -105,7 +105,7 @@ impl Resends {
         let Some((began, sent_ms)) = timing["requestTime"].as_f64().zip(timing["sendStart"].as_f64()) else {
             return false;
         };
-        let last_sent = began + sent_ms / 1000.0 + self.offset;
+        let last_sent = began + sent_ms / 1000.0 + self.offset.unwrap_or_default();
         let is_late = self.first_sent.get(id).is_some_and(|first| first + CLOCK_SLACK < last_sent);
         // A drop that is quicker than an event shows only in a new connection, where an idle one should have served.
         let connected_ms =
