@@ -81,7 +81,8 @@ impl Playback {
         let has_reply = |entry: &Entry| entry.status != 0 && (entry.body.is_some() || entry.is_redirect());
         let current = (self.position..self.entries.len()).take_while(is_current);
         let is_suspect = |at: &usize| self.entries[*at].part == Part::PossibleWrite;
-        let is_usable = |at: &usize| is_suspect(at) || (self.entries[*at].part == Part::Read && has_reply(&self.entries[*at]));
+        let is_usable =
+            |at: &usize| is_suspect(at) || (self.entries[*at].part == Part::Read && has_reply(&self.entries[*at]));
         let like: Vec<_> = current.filter(is_usable).filter(|at| self.is_like(*at, asked)).collect();
         let fitting: Vec<_> = like.iter().copied().filter(|at| self.objection(*at, asked).is_none()).collect();
         let chosen = fitting.iter().find(|at| !self.is_used[**at]).or(fitting.last()).copied();

@@ -178,9 +178,11 @@ impl Traffic {
 
     /// One address for each origin whose pages came from this machine or a private network.
     pub fn internal_pages(&self) -> Vec<Url> {
-        let is_inside = |entry: &&Entry| Url::parse(&format!("http://{}", entry.server)).is_ok_and(|server| is_internal(&server));
+        let is_inside =
+            |entry: &&Entry| Url::parse(&format!("http://{}", entry.server)).is_ok_and(|server| is_internal(&server));
         let pages = self.entries.iter().filter(|entry| entry.is_document).filter(is_inside);
-        let origins: std::collections::BTreeSet<_> = pages.filter_map(|entry| Url::parse(&entry.url).ok()?.join("/").ok()).collect();
+        let origins: std::collections::BTreeSet<_> =
+            pages.filter_map(|entry| Url::parse(&entry.url).ok()?.join("/").ok()).collect();
         origins.into_iter().collect()
     }
 

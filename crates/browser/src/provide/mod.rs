@@ -68,7 +68,9 @@ impl Browsers {
 
     pub async fn session(&self, options: Options) -> Result<Session, BrowserError> {
         let browser = match &self.provider {
-            Provider::Launch(launch) if plays_plain_intranet(&options) => Arc::new(launch.without_local_network_checks().start().await?),
+            Provider::Launch(launch) if plays_plain_intranet(&options) => {
+                Arc::new(launch.without_local_network_checks().start().await?)
+            }
             _ => self.browser(options.cloud_profile.as_ref()).await?,
         };
         let _turn = if self.is_launched() { self.starting.acquire().await.ok() } else { None };

@@ -320,7 +320,11 @@ impl State {
             is_document: outgoing.kind == "Document",
             entered,
         };
-        if part == Part::Write { playback.write(&asked).cloned().map(Some) } else { playback.read(&asked).map(|reply| reply.cloned()) }
+        if part == Part::Write {
+            playback.write(&asked).cloned().map(Some)
+        } else {
+            playback.read(&asked).map(|reply| reply.cloned())
+        }
     }
 
     fn fulfil(&self, paused: &Paused, reply: &Entry) {

@@ -69,7 +69,9 @@ impl Run {
             _ if !replayed.repairs.is_empty() => format!("the site has changed: {}", replayed.repairs.join("; ")),
             ([_, ..], _) => match (held.iter().find(is_unknown), early_call) {
                 (Some(write), _) => format!("it was about to send {write}, and certification saw no such write"),
-                (None, Some(call)) => format!("`{call}` was about to send {}, and wrote nothing in certification", held[0]),
+                (None, Some(call)) => {
+                    format!("`{call}` was about to send {}, and wrote nothing in certification", held[0])
+                }
                 (None, None) => return Conclusion::Held,
             },
             ([], None) => match &self.session.missing_writes()[..] {

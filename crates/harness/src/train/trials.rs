@@ -82,7 +82,12 @@ impl Trainer {
     }
 
     /// `None` for a run that kept no record.
-    pub(super) async fn trial_against(&self, skill: &Skill, run: &Passing, is_read_only: bool) -> Result<Option<Trial>> {
+    pub(super) async fn trial_against(
+        &self,
+        skill: &Skill,
+        run: &Passing,
+        is_read_only: bool,
+    ) -> Result<Option<Trial>> {
         let record = run.result.trace_dir.join(TRAFFIC);
         if !record.is_file() {
             return Ok(None);

@@ -205,7 +205,8 @@ impl Player<'_> {
         let done = std::mem::take(&mut self.call);
         let tells_something = done != KnownCall { call: done.call.clone(), ..KnownCall::default() };
         // A rehearsal ends within the call that writes.
-        if (result.is_ok() || done.writing != Writing::Never) && (tells_something || matches!(call, Call::Open { .. })) {
+        if (result.is_ok() || done.writing != Writing::Never) && (tells_something || matches!(call, Call::Open { .. }))
+        {
             self.result.observed.calls.push(done);
         }
         // A guard's refusal outweighs whatever else went wrong, and cannot be caught.
