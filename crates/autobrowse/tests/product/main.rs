@@ -3,6 +3,7 @@
 mod batches;
 mod browsers;
 mod bundled;
+mod certifying;
 mod compiling;
 mod controls;
 mod daemon;
@@ -12,6 +13,7 @@ mod fleet;
 mod format1;
 mod guards;
 mod imports;
+mod numbers;
 mod pages;
 mod programs;
 mod providers;
@@ -21,6 +23,7 @@ mod runs;
 mod teaching;
 mod training;
 mod widgets;
+mod writes;
 
 use std::path::{Path, PathBuf};
 

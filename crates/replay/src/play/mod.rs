@@ -19,7 +19,7 @@ use autobrowse_core::{
     inputs::Inputs,
     observed::Observed,
     outcome::{Notice, Outcome},
-    skill::{KnownCall, Skill},
+    skill::{KnownCall, Skill, Writing},
     text::fold,
     values::Values,
     verify::admits_failure,
@@ -123,6 +123,8 @@ fn replay_at_depth<'a>(
         if outer == Writes::Hold {
             session.set_writes(Writes::Hold);
         }
+        // Nothing is known of what follows a rehearsed write.
+        let allowed_sequels = session.set_allowing_sequels(skill.rehearsed);
         let observed = session.set_observing(false);
         let setup = Setup::new(values, skill.url.as_deref());
         let mut player = Player {
@@ -152,6 +154,7 @@ fn replay_at_depth<'a>(
         session.set_signing_in(false);
         session.set_ignoring_popups(false);
         session.set_writes(outer);
+        session.set_allowing_sequels(allowed_sequels);
         session.set_observing(observed);
         replayed
     })
@@ -201,7 +204,9 @@ impl Player<'_> {
         };
         let done = std::mem::take(&mut self.call);
         let tells_something = done != KnownCall { call: done.call.clone(), ..KnownCall::default() };
-        if result.is_ok() && (tells_something || matches!(call, Call::Open { .. })) {
+        // A rehearsal ends within the call that writes.
+        if (result.is_ok() || done.writing != Writing::Never) && (tells_something || matches!(call, Call::Open { .. }))
+        {
             self.result.observed.calls.push(done);
         }
         // A guard's refusal outweighs whatever else went wrong, and cannot be caught.
@@ -303,7 +308,7 @@ impl Player<'_> {
         if let Some(text) = self.session.open_dialog() {
             return Err(CallError::Fatal(format!("a dialog that the program does not answer asks: \"{text}\"")));
         }
-        let output = in_shape(answer, &self.skill).map_err(CallError::Fatal)?;
+        let output = in_shape(answer, &self.skill, self.session.language()).map_err(CallError::Fatal)?;
         self.await_replies().await?;
         self.require_checks(&output).await?;
         self.require_confirmation().await?;
@@ -337,7 +342,7 @@ impl Player<'_> {
 }
 
 /// The answer with `success` filled in, its texts converted to the shape's types, and null for optional fields.
-fn in_shape(answer: Value, skill: &Skill) -> Result<Value, String> {
+fn in_shape(answer: Value, skill: &Skill, language: &str) -> Result<Value, String> {
     if admits_failure(&answer) {
         return Err("the program's answer says \"success\": false".into());
     }
@@ -349,7 +354,8 @@ fn in_shape(answer: Value, skill: &Skill) -> Result<Value, String> {
         (answer @ (Value::Object(_) | Value::Null), Some(shape)) => {
             let field = |(name, example): (&String, &Value)| match answer.get(name) {
                 _ if name == "success" => Ok((name.clone(), true.into())),
-                None if !example.is_null() => Err(format!("the program's answer lacks `{name}`")),
+                // A rehearsal never saw the page that holds the answer.
+                None if !example.is_null() && !skill.rehearsed => Err(format!("the program's answer lacks `{name}`")),
                 given => Ok((name.clone(), given.cloned().unwrap_or_default())),
             };
             let mut fields = shape.iter().map(field).collect::<Result<Map<_, _>, _>>()?;
@@ -365,7 +371,7 @@ fn in_shape(answer: Value, skill: &Skill) -> Result<Value, String> {
         }
         (answer, _) => answer,
     };
-    let output = convert(answer, &skill.shape);
+    let output = convert(answer, &skill.shape, language);
     type_problem(&output, &skill.shape)
         .map_or(Ok(output), |problem| Err(format!("in what the program returned, {problem}")))
 }
