@@ -197,7 +197,7 @@ impl Trace {
 
     /// The language of the last page that named one.
     pub fn language(&self) -> &str {
-        self.steps().map(|step| step.outcome.language.as_str()).filter(|tag| !tag.is_empty()).last().unwrap_or_default()
+        self.steps().map(|step| step.outcome.language.as_str()).rfind(|tag| !tag.is_empty()).unwrap_or_default()
     }
 
     /// The run's writes. A run that was cut short has only what its commands knew of them.
