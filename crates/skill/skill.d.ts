@@ -91,7 +91,7 @@ export interface ListOptions {
   onePage?: boolean;
   /** What the page shows when the list is empty. */
   empty?: Condition;
-  /** Where the page states the number of rows. If it does, that many must be read; 0 means that the list is empty. */
+  /** Where the page states the number of rows. If these words are on the page, that many must be read, and 0 means that the list is empty. */
   total?: Label;
 }
 

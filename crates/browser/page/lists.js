@@ -234,3 +234,19 @@ function rowsUnder(headers) {
   const tables = queryAll("table").filter((table) => isShown(table) && fits(table));
   return tables.length === 1 ? `${cssPath(tables[0])} > tbody > tr` : null;
 }
+
+/**
+ * For each row, what tells its record from any other: its text and its own links. Null for a row that has no such link.
+ * @param {Query} query
+ */
+function recordsOf(query) {
+  const rows = rowsMatching(query);
+  const links = rows.map((row) => [...new Set([row, ...row.querySelectorAll("a[href]")].flatMap((link) => link.getAttribute("href") ?? []))]);
+  /** @type {Map<string, number>} */
+  const uses = new Map();
+  for (const address of links.flat()) uses.set(address, (uses.get(address) ?? 0) + 1);
+  return rows.map((row, index) => {
+    const own = links[index].filter((address) => uses.get(address) === 1);
+    return rows.length > 1 && own.length ? [squeeze(row.textContent), ...own].join(" ") : null;
+  });
+}

@@ -137,6 +137,12 @@ class ListReader {
     });
   }
 
+  /** What identifies the record of each of these rows. @param {Row[]} rows @returns {Promise<(string | null)[]>} */
+  async records(rows) {
+    const records = await this.session.ask(this.list, "recordsOf", this.query);
+    return records.length === rows.length ? records : [];
+  }
+
   /** A pager also hides itself while it works, so it must stay away. */
   async isAtEnd() {
     const before = (await this.drawn()).values;
@@ -155,14 +161,22 @@ class ListReader {
       return { first: isEmpty ? [] : rows, total };
     });
     const pages = [first];
+    const firstRecords = first.length && !onePage ? await this.records(first) : [];
+    const met = new Set(firstRecords);
+    let shown = first;
     while (first.length && !onePage && pages.flat().length < limit) {
-      const shown = pages[pages.length - 1];
       const rows = await this.following(shown);
       if (!rows) break;
-      // "Load more" keeps the earlier rows on the page.
-      if (beginsWith(rows, shown)) pages.pop();
-      if (pages.some((page) => page.length === rows.length && beginsWith(page, rows))) throw new Error("the list's pager leads back to a page that was read");
-      if (pages.push(rows) > MOST_PAGES) throw new Error(`the list has more than ${MOST_PAGES} pages`);
+      const records = await this.records(rows);
+      // "Load more" keeps the earlier rows on the page, and pinned rows head every page.
+      const pinned = Math.max(0, records.findIndex((record, index) => record === null || record !== firstRecords[index]));
+      const kept = beginsWith(rows, shown) ? shown.length : pinned;
+      const added = rows.slice(kept);
+      if (pages.some((page) => page.length === added.length && beginsWith(page, added))) throw new Error("the list's pager leads back to a page that was read");
+      if (records.slice(kept).some((record) => record !== null && met.has(record))) throw new Error("the next page repeats rows of earlier pages, so the site's order shifts. Sort the list first");
+      records.forEach((record) => met.add(record));
+      shown = rows;
+      if (pages.push(added) > MOST_PAGES) throw new Error(`the list has more than ${MOST_PAGES} pages`);
     }
     const rows = pages.flat().slice(0, limit);
     if (total !== null && !onePage && rows.length !== Math.min(total, limit)) throw new Error(`the site counts ${total} rows, but ${rows.length} were read`);

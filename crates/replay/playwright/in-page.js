@@ -18,7 +18,7 @@ export function pageFunctions() {
 
   return {
     locate, countVisible, visibleText, property, stateProperty, isBlank, announcements, settled, scrollPane,
-    beginFill, insertSecret, fieldState, takesFiles, extractRows, scrollList, pagerOf,
+    beginFill, insertSecret, fieldState, takesFiles, extractRows, recordsOf, scrollList, pagerOf,
     selectNative, beginSelect, searchField, findOption, showsChoice, otherChoices, isListOpen,
 
     /** @param {Label} label */

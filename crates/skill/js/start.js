@@ -26,7 +26,7 @@ export function connect(native, createContext, setup) {
   /** JSON would turn these into null, which passes for an empty field. @param {unknown} answer */
   const encoded = (answer) =>
     stringify(answer ?? null, (key, value) => {
-      if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`the answer's ${key || "value"} is ${value}`);
+      if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`${key || "the value"} came to ${value}: was it worked out from no rows?`);
       if (value instanceof Promise) throw new TypeError(`the answer's ${key || "value"} is a promise: an await is missing`);
       return value;
     });

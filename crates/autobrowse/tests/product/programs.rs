@@ -196,3 +196,25 @@ fn a_check_on_the_address_does_not_vouch_for_an_answer() {
     project.run("evaluate --task job").exits(1).has("The list has two rows.");
     assert_eq!(provider.asked(Role::Judge)[0].body["model"], "claude-opus-5-5");
 }
+
+#[test]
+fn a_list_whose_pages_overlap_is_an_error_but_a_pinned_row_counts_once() {
+    let site = Site::start();
+    let serve = |first: &str, second: &str| {
+        let rows = |names: &str| {
+            names.split(' ').map(|name| format!("<li><a href=/{name}>{name}</a> open")).collect::<String>()
+        };
+        site.page("/", &format!("<ul>{}</ul><a rel=next href=/more>Next</a>", rows(first)))
+            .page("/more", &format!("<ul>{}</ul>", rows(second)));
+    };
+    serve("rules ash birch", "rules cedar elm");
+    let project = with_job(&task(&site, "", "List the names."));
+    certify(
+        &project,
+        "await page.open();\nreturn { names: (await page.extract('li', { name: 'a' })).map((row) => row.name) };",
+    )
+    .exits(0);
+    assert_eq!(run(&project, &[])["output"]["names"], json!(["rules", "ash", "birch", "cedar", "elm"]));
+    serve("ash birch cedar", "birch elm fir");
+    ends(&run(&project, &[]), "failed", "repeats 1 row of earlier pages");
+}

@@ -62,6 +62,8 @@ impl Session {
         let mut all = page.clone();
         let (mut pages, first_length) = (1, page.len());
         let mut seen = HashSet::from([json!(page).to_string()]);
+        let first_records = if extraction.turns_pages() { self.records(extraction, &page).await? } else { Vec::new() };
+        let mut met: HashSet<_> = first_records.iter().flatten().cloned().collect();
         let mut way = if extraction.turns_pages() { Way::Undecided } else { Way::None };
         while !page.is_empty() && extraction.limit.is_none_or(|limit| all.len() < limit) {
             let stopped = |cause: String| CommandError::Pagination { pages, rows: all.len(), cause };
@@ -80,7 +82,18 @@ impl Session {
                 return Err(stopped("the pager led to a page that was already read".into()));
             }
             // "Load more" keeps the rows that were there.
-            let kept = if following.starts_with(&page) { page.len() } else { 0 };
+            let records = self.records(extraction, &following).await?;
+            // Pinned rows head every page.
+            let pinned =
+                records.iter().zip(&first_records).take_while(|(own, first)| own.is_some() && own == first).count();
+            let kept = if following.starts_with(&page) { page.len() } else { pinned };
+            let repeats = records.into_iter().skip(kept).flatten().filter(|record| !met.insert(record.clone())).count();
+            if repeats > 0 {
+                return Err(stopped(format!(
+                    "the next page repeats {} of earlier pages, so the site's order shifts, and others may be left out. Sort the list first",
+                    count(repeats, "row")
+                )));
+            }
             all.extend_from_slice(&following[kept..]);
             page = following;
             pages += 1;
@@ -91,6 +104,13 @@ impl Session {
         let output = self.summary(extraction, &all, pages, leaves_more);
         self.outcome.data = Some(all.into());
         self.say(output)
+    }
+
+    /// What identifies the record of each of these rows. Empty for a list that is not drawn whole.
+    async fn records(&mut self, extraction: &Extraction, rows: &[Value]) -> Result<Vec<Option<String>>> {
+        let found = self.in_frames::<Vec<Option<String>>>("recordsOf", json!([extraction.rows])).await?;
+        let records: Vec<_> = found.into_iter().flat_map(|(_, records)| records).collect();
+        Ok(if records.len() == rows.len() { records } else { Vec::new() })
     }
 
     /// The rows after the next step through the list, or `None` at its end.

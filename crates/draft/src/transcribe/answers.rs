@@ -114,7 +114,8 @@ impl Scope<'_> {
 
     fn scalar(&mut self, field: Field, step: &mut Step) -> Vec<Candidate> {
         let (name, wanted) = (field.path.rsplit('.').next().unwrap_or_default(), field.value);
-        let reads = self.known_reads();
+        // A list's one row may be its first, its greatest or its sum.
+        let reads: Vec<_> = self.known_reads().into_iter().filter(|known| !known.code.contains("[0]")).collect();
         let (computed, read): (Vec<_>, Vec<_>) = reads
             .iter()
             .flat_map(|known| self.derived(known, wanted, name))
@@ -206,7 +207,7 @@ impl Scope<'_> {
     }
 
     /// The count of a list, or the sum, least, greatest or first of one of its fields.
-    pub(super) fn aggregates(&self, wanted: &Value) -> Vec<Candidate> {
+    fn aggregates(&self, wanted: &Value) -> Vec<Candidate> {
         let of_list = |(rows, fields): (&String, Vec<&String>)| {
             let of_field = |field: &&String| {
                 let (first, numbers) = (

@@ -51,7 +51,12 @@ struct ListOptions {
 }
 
 /// Stands in where no run met an empty list. It counts only together with a lack of rows; a miss stops the program.
-const USUAL_EMPTY: &str = r"/^no (rows|results|records|items|matches|entries|data)( found| to display)?[.!]?$/im";
+const USUAL_EMPTY: &str =
+    r"/^(no|(found )?0) (rows|results|records|items|matches|entries|data)( found| to display)?[.!]?$/im";
+
+static COUNTING: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b(total|found|of|rows|results|records|items|matches|entries)\b|/").expect("a valid pattern")
+});
 
 fn shown_sign(target: String) -> String {
     object([("shown", target)])
@@ -273,7 +278,12 @@ impl Scope<'_> {
         );
         let page: Page = self.run.page_at(position);
         let signs = signs::of_page(self.run, page);
-        let totals = facts.totals.iter().filter_map(|place| self.label(place.label.as_ref()?));
+        // A filter's count may equal the list's. Words suggest which is meant; a miss only leaves the count unchecked.
+        let totals = facts
+            .totals
+            .iter()
+            .filter_map(|place| self.label(place.label.as_ref()?))
+            .filter(|label| COUNTING.is_match(label));
         let totals = Slot::new("", totals.map(|code| Candidate::new(code, Origin::Given)));
         let Some(list) = self.readings.0.get_mut(&name).and_then(|reading| reading.list.as_mut()) else { return name };
         list.given.extend(
@@ -286,11 +296,9 @@ impl Scope<'_> {
             list.when_empty =
                 Some(list.when_empty.as_ref().map_or(signs.clone(), |earlier| earlier.shared_with(&signs)));
         } else {
-            let is_usual = |line: &String| {
-                autobrowse_skill::count_matches(USUAL_EMPTY.trim_start_matches('/').trim_end_matches("/im"), "im", line)
-                    != Ok(0)
-            };
-            list.has_usual_words |= page.marks.texts.iter().chain(&page.marks.messages).any(is_usual);
+            let lines = [&page.marks.texts[..], &page.marks.messages].concat().join("\n");
+            let usual = USUAL_EMPTY.trim_start_matches('/').trim_end_matches("/im");
+            list.has_usual_words |= autobrowse_skill::count_matches(usual, "im", &lines) != Ok(0);
             list.with_rows.extend(signs.candidates.into_iter().map(|sign| sign.code));
         }
         // A small number stands on a page by chance.

@@ -31,9 +31,13 @@ pub(super) fn own_words(run: &Run, text: &str) -> Option<String> {
     let mut values: Vec<_> =
         run.inputs().iter().map(|(_, value)| value.trim()).filter(|value| !value.is_empty()).collect();
     values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-    let without_inputs = values.into_iter().fold(text.to_owned(), |text, value| {
-        Regex::new(&format!(r"(?i)(^|\W){}(\W|$)", regex::escape(value)))
-            .map_or(text.clone(), |found| found.replace_all(&text, " 0 ").into())
+    let without_inputs = values.into_iter().fold(text.to_owned(), |mut text, value| {
+        // Lower case of ASCII keeps every position.
+        let (lower, value) = (text.to_ascii_lowercase(), value.to_ascii_lowercase());
+        for at in whole_matches(&lower, &value).collect::<Vec<_>>().into_iter().rev() {
+            text.replace_range(at..at + value.len(), " 0 ");
+        }
+        text
     });
     let stretches = DATA.split(&without_inputs).map(|words| words.trim_matches(|c: char| !c.is_alphanumeric()));
     stretches.max_by_key(|words| words.len()).filter(|words| words.len() > 4).map(String::from)

@@ -80,6 +80,19 @@ fn distinct_formats<'a>(formats: impl Iterator<Item = (&'a str, &'a str)>) -> Ve
     kept
 }
 
+/// The formats that lead from a date in the text to the value, the rivals first.
+fn date_formats(shown: &str, value: &str) -> Vec<(Candidacy, &'static str, &'static str)> {
+    static FINDERS: LazyLock<[Regex; 12]> =
+        LazyLock::new(|| DATES.map(|(_, pattern)| Regex::new(pattern).expect("a valid pattern")));
+    let found =
+        DATES[..10].iter().zip(&*FINDERS).filter_map(|((from, _), finder)| Some((*from, finder.find(shown)?.as_str())));
+    let pairs = found.flat_map(|(from, date)| DATES.map(|(to, _)| (from, date, to)));
+    let fitting = pairs.filter(|(from, date, to)| convert_date(date, from, to).is_some_and(|written| written == value));
+    let mut formats = distinct_formats(fitting.map(|(from, _, to)| (from, to)));
+    formats.sort_by_key(|(candidacy, ..)| *candidacy == Candidacy::Spare);
+    formats
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Candidacy {
     Rival,
@@ -144,6 +157,11 @@ impl Scope<'_> {
                 .filter(|(field, _)| *field != "path" || !name.starts_with("file"))
                 .filter_map(|(field, value)| known(member(name, field), field, value))
                 .collect(),
+            // Of several rows, the first is the right one only by chance.
+            Value::Array(rows) if rows.len() == 1 => {
+                let cells = rows[0].as_object().into_iter().flatten();
+                cells.filter_map(|(field, value)| known(member(&format!("{name}[0]"), field), field, value)).collect()
+            }
             _ => known(name.clone(), &self.readings.subject_of(name), value).into_iter().collect::<Vec<_>>(),
         };
         self.variables.iter().rev().flat_map(of_variable).collect()
@@ -161,7 +179,6 @@ impl Scope<'_> {
         if found.is_empty() && !text.trim().is_empty() {
             found.extend(self.known_inputs().iter().flat_map(|known| self.converted(known, text, label)));
             found.extend(self.known_reads().iter().flat_map(|known| self.derived(known, &text.into(), label)));
-            found.extend(self.aggregates(&text.into()).into_iter().filter(|found| found.code.contains("[0]")));
         }
         found
     }
@@ -177,53 +194,66 @@ impl Scope<'_> {
             Candidate::new(format!("date({code}, {}, {})", string(from), string(to)), origin)
                 .hinted(names_alike(name, label))
         });
-        let mut others = vec![format!("{code}.toUpperCase()"), format!("{code}.toLowerCase()")];
-        if number_in(&known.text).is_some() && has_digit(text) {
-            let with_cents = format!("number({code}).toFixed(2)");
-            others.extend([
-                format!("String(number({code}))"),
-                with_cents.clone(),
-                with_cents + r#".replace(".", ",")"#,
-            ]);
-        }
-        others
-            .extend([format!(r#"{code}.replace(/\D/g, "")"#), format!(r#"{code}.toLowerCase().replace(/\s+/g, "-")"#)]);
-        let is_exact = |code: &String| self.evaluate(code).is_some_and(|value| value == text);
-        dates.chain(others.into_iter().filter(is_exact).map(|code| Candidate::new(code, Origin::Given))).collect()
+        let (given, amount) = (&known.text, number_in(&known.text).and_then(|number| number.as_f64()));
+        let with_cents = amount.map(|amount| format!("{amount:.2}"));
+        let others = [
+            (Some(given.to_uppercase()), format!("{code}.toUpperCase()")),
+            (Some(given.to_lowercase()), format!("{code}.toLowerCase()")),
+            (amount.map(|amount| amount.to_string()), format!("String(number({code}))")),
+            (with_cents.clone(), format!("number({code}).toFixed(2)")),
+            (
+                with_cents.map(|fixed| fixed.replace('.', ",")),
+                format!(r#"number({code}).toFixed(2).replace(".", ",")"#),
+            ),
+            (Some(given.replace(|c: char| !c.is_ascii_digit(), "")), format!(r#"{code}.replace(/\D/g, "")"#)),
+            (Some(fold(given).replace(' ', "-")), format!(r#"{code}.toLowerCase().replace(/\s+/g, "-")"#)),
+        ];
+        let exact = others.into_iter().filter(|(value, _)| value.as_deref() == Some(text));
+        dates.chain(exact.map(|(_, code)| Candidate::new(code, Origin::Given))).collect()
     }
 
     /// The ways from a text that was read to the value: as a number, a duration or a date, or as a part of it.
     pub(super) fn derived(&self, known: &Known, wanted: &Value, field: &str) -> Vec<Candidate> {
         let (Known { code, .. }, shown, value) = (known, one_line(&known.text), plain(wanted));
-        let mut ways = vec![code.clone()];
+        let (mut ways, mut rivals) = (Vec::new(), 1);
         if wanted.is_number() {
             let (hours, minutes) =
                 (format!(r"number(part({code}, /(\d+):\d\d/))"), format!(r"number(part({code}, /\d:(\d\d)/))"));
-            ways = vec![
-                format!("number({code})"),
-                format!("{hours} + {minutes} / 60"),
-                format!("{hours} * 60 + {minutes}"),
-            ];
-            ways.extend(parts_with_a_number(&shown).map(|pattern| format!("number(part({code}, /{pattern}/))")));
-        } else if shown != value && !value.is_empty() {
-            let formats = DATES[..10]
-                .iter()
-                .filter(|_| is_date(&value))
-                .flat_map(|(from, found_by)| DATES.map(|(to, _)| (from, found_by, to)));
-            ways = formats
-                .map(|(from, found_by, to)| {
-                    format!("date(part({code}, /{found_by}/), {}, {})", string(from), string(to))
-                })
-                .collect();
+            ways.extend(has_digit(&shown).then(|| format!("number({code})")));
+            ways.extend(
+                [format!("{hours} + {minutes} / 60"), format!("{hours} * 60 + {minutes}")]
+                    .into_iter()
+                    .filter(|_| shown.contains(':')),
+            );
+            ways.extend(
+                parts_with_a_number(&shown).take(24).map(|pattern| format!("number(part({code}, /{pattern}/))")),
+            );
+        } else if shown == one_line(&value) {
+            ways.push(code.clone());
+        } else if !value.is_empty() {
+            let dates = date_formats(&shown, &value);
+            rivals = dates.iter().filter(|(candidacy, ..)| *candidacy == Candidacy::Rival).count().max(1);
+            let found_by =
+                |format: &str| DATES.iter().find(|(own, _)| *own == format).map_or("", |(_, pattern)| pattern);
+            ways.extend(dates.iter().map(|(_, from, to)| {
+                format!("date(part({code}, /{}/), {}, {})", found_by(from), string(from), string(to))
+            }));
             ways.extend(
                 self.parts_around(&shown, &value).into_iter().map(|pattern| format!("part({code}, /{pattern}/)")),
             );
-            ways.extend([format!("{code}.toLowerCase()"), format!("String(number({code}))")]);
+            ways.extend((shown.to_lowercase() == value).then(|| format!("{code}.toLowerCase()")));
+            ways.extend(
+                number_in(&shown).filter(|number| plain(number) == value).map(|_| format!("String(number({code}))")),
+            );
         }
         ways.retain(|way| self.gives(way, wanted));
-        // One read counts as one rival, however many ways lead from it.
+        // One read counts as one rival, however many ways lead from it, unless its day and month may be swapped.
         let is_hinted = names_alike(field, &known.name);
-        let origin_of = |at: usize| if at == 0 { known.origin } else { Origin::Given };
+        let origin_of = |at: usize| match at < rivals {
+            true if rivals > 1 => Origin::Converted,
+            true => known.origin,
+            false => Origin::Given,
+        };
         ways.into_iter().enumerate().map(|(at, way)| Candidate::new(way, origin_of(at)).hinted(is_hinted)).collect()
     }
 

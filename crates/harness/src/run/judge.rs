@@ -1,6 +1,8 @@
 //! The judge: a model that sees what happened, and nothing of what the agent said about it.
 
 use autobrowse_core::{
+    answer::plain,
+    event::Trace,
     run::{Status, UNCHECKED},
     text::clip,
     usage::Role,
@@ -78,6 +80,7 @@ impl Run {
             json!({
                 "task": format!("{}\n\nInputs: {}", self.values.fill(&folder.task.brief), json!(self.values.inputs)),
                 "steps": steps,
+                "rows": long_lists(trace),
                 "held": held.map(|write| as_data(&format!("{} {}\n\n{}", write.method, write.url, clip(write.body.as_deref().unwrap_or_default(), 8000)))),
                 "last_page": if steps.contains(checked.last_page.trim()) { "As shown above.".into() } else { as_data(&checked.last_page) },
                 "answer": as_data(&clip(&values.to_string(), 12_000)),
@@ -100,4 +103,17 @@ impl Run {
         rig.ask(&model, question, record, |input| Judgement::deserialize(input).map_err(|error| error.to_string()))
             .await
     }
+}
+
+/// The lists of which a command's output showed only a part, with a row on each line.
+fn long_lists(trace: &Trace) -> Option<String> {
+    let line = |row: &Value| {
+        row.as_object().map_or(row.to_string(), |cells| cells.values().map(plain).collect::<Vec<_>>().join(" | "))
+    };
+    let of_result = |(number, result): (usize, Value)| {
+        let rows = result.as_array().filter(|rows| rows.len() > 10)?;
+        Some(format!("x{number}:\n{}", rows.iter().map(line).collect::<Vec<_>>().join("\n")))
+    };
+    let lists: Vec<_> = (1..).zip(trace.results()).filter_map(of_result).collect();
+    (!lists.is_empty()).then(|| as_data(&clip(&lists.join("\n\n"), 16_000)))
 }

@@ -34,15 +34,8 @@ impl Trainer {
 
     pub(super) async fn graduate(&mut self, last: &RunResult, strategy: &StrategyVersion) -> Result<()> {
         let runs = self.passing_runs()?;
-        let proposed = match runs.is_empty() {
-            true => {
-                Err("its runs were made by an earlier version, and kept no record. Train it again with --force".into())
-            }
-            false => {
-                let draft = self.leave_draft(&runs)?;
-                self.finish_draft(&runs, &draft, None).await?
-            }
-        };
+        let draft = self.leave_draft(&runs)?;
+        let proposed = self.finish_draft(&runs, &draft, None).await?;
         self.settle(last, strategy, &runs, proposed)
     }
 

@@ -48,7 +48,10 @@ impl Trainer {
     /// first is the shortest of those that wrote.
     pub(super) fn passing_runs(&self) -> Result<Vec<Passing>> {
         let mut runs = self.stored_runs();
-        runs.retain(|run| run.passed() && !run.steered && run.info.task_digest == self.folder.task.digest());
+        runs.retain(|run| run.passed() && !run.steered);
+        // A run of format 1 does not say which text of the task it had. It serves until there is a later one.
+        let digest = Some(self.folder.task.digest()).filter(|now| runs.iter().any(|run| run.info.task_digest == *now));
+        runs.retain(|run| run.info.task_digest == digest.as_deref().unwrap_or_default());
         let mut chosen = Vec::new();
         for (number, case) in (1..).zip(&self.folder.task.cases) {
             let passing =
