@@ -21,6 +21,7 @@ function replyTo({ tools, messages }, script) {
   if (name === "revise_strategy") return call({ hypothesis: "The notes are fine.", edits: [] });
 
   const opening = textIn(messages[0]);
+  if (name === "write_skill") return call({ source: /```js\n(.*?)\n```/s.exec(opening)?.[1] });
   const command = script((input) => new RegExp(`^- ${input}: (.*)`, "m").exec(opening)?.[1] ?? "")[turn];
   if (command) return call({ command });
   const reference = /Reference: (R-\d+)/.exec(textIn(messages.at(-1)))?.[1];

@@ -39,5 +39,7 @@ export function answerFrom(returned, shape, language) {
   const answer = convert(JSON.parse(json), shape, language);
   requireTypes(answer, shape, "answer");
   if (answer.success === false) throw new Error(`the answer reports no success: ${json}`);
-  return shape?.success === undefined ? answer : { success: true, ...answer };
+  const optional = Object.entries(shape ?? {}).filter(([name, example]) => example === null && !(name in answer));
+  const whole = optional.length ? { ...answer, ...Object.fromEntries(optional) } : answer;
+  return shape?.success === undefined ? whole : { success: true, ...whole };
 }

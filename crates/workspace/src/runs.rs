@@ -104,6 +104,15 @@ impl Workspace {
         }
     }
 
+    /// Removes a trace of the task, which may be its latest run.
+    pub fn discard_trace(&self, task: &str, dir: &Path) -> Result<()> {
+        std::fs::remove_dir_all(dir).at(dir)?;
+        match self.runs(task).last() {
+            Some(last) => self.point_latest(task, &format!("run-{:03}", last.number)),
+            None => std::fs::remove_file(self.traces_dir(task).join("latest")).or(Ok(())),
+        }
+    }
+
     fn point_latest(&self, task: &str, claimed: &str) -> Result<()> {
         let parent = self.traces_dir(task);
         let (draft, latest) = (parent.join(format!(".latest-{claimed}")), parent.join("latest"));

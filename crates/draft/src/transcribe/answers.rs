@@ -1,7 +1,7 @@
 //! Where each field of the answer comes from.
 
 use autobrowse_core::{
-    answer::{citation, convert, difference, plain},
+    answer::{citation, convert, difference, is_account, plain},
     evidence::Place,
     extract::Rule,
     target::Target,
@@ -78,9 +78,8 @@ impl Scope<'_> {
                 example: &field.example[name],
             };
             let form = self.form_of(inner, step);
-            // What a run that wrote says beyond the task's Output is its own account.
-            let is_account = field.example.get(name).is_none() && self.run.wrote() && form == HOLE.to_string();
-            if is_account && !step.slots.last().is_some_and(Slot::is_variable) {
+            let is_extra = field.example.get(name).is_none() && self.run.wrote();
+            if is_extra && is_account(inner.value, self.run.inputs()) && !step.slots.last().is_some_and(Slot::is_variable) {
                 step.slots.pop();
             } else {
                 parts.push((name, form));

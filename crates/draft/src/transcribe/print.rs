@@ -1,6 +1,6 @@
 //! The tree as source.
 
-use autobrowse_core::{inputs::placeholders, task::Task};
+use autobrowse_core::{inputs::placeholders, task::Task, text::mentions};
 use autobrowse_skill::Source;
 
 use super::{
@@ -17,13 +17,15 @@ struct Printer<'a> {
     task: &'a Task,
     readings: &'a Readings,
     constants: Vec<String>,
-    /// Constant answers say what the path means: it wrote, or it is one of several.
-    knows_outcome: bool,
+    /// Every run wrote, so a constant word of the answer says what was done.
+    has_written: bool,
+    /// The path is one of several, so any constant of its answer says which.
+    is_in_branch: bool,
 }
 
 /// The program, and what it takes to be constant.
 pub(super) fn print(task: &Task, runs: &[Run], tree: &Tree, readings: &Readings) -> (String, Vec<String>) {
-    let mut printer = Printer { task, readings, constants: Vec::new(), knows_outcome: runs.iter().all(Run::wrote) };
+    let mut printer = Printer { task, readings, constants: Vec::new(), has_written: runs.iter().all(Run::wrote), is_in_branch: false };
     let body = printer.tree(tree);
     let source = Source::read(&body.join("\n"));
     let is_in_url = |name: &str| task.url.iter().flat_map(|url| placeholders(url)).any(|own| own == name);
@@ -72,7 +74,11 @@ impl Printer<'_> {
 
     fn steps(&mut self, steps: &[Step], rest: Vec<String>) -> Vec<String> {
         let mut lines = rest;
-        let is_used = |name: &str, lines: &[String]| Source::read(&lines.join("\n")).names(name);
+        // A question may offer a variable to choose.
+        let is_used = |name: &str, lines: &[String]| {
+            let source = Source::read(&lines.join("\n"));
+            source.names(name) || source.calls_of("todo").iter().any(|(_, asked)| asked.is_some_and(|asked| mentions(asked, name)))
+        };
         for (at, step) in steps.iter().enumerate().rev() {
             let binds = step.binds.as_ref().filter(|name| is_used(name, &lines)).map(|name| format!("const {name} = "));
             let statement = self.statement(step, &binds.unwrap_or_default());
@@ -139,7 +145,10 @@ impl Printer<'_> {
             Ok(chosen) if chosen.origin == Origin::Constant && slot.is_data => {
                 // The program stops where its record is not on the page, so `found` is true wherever it ends well.
                 let is_implied = chosen.code == "true" && slot.subject.ends_with("`found`");
-                if is_answer && !self.knows_outcome && !is_implied {
+                // A flag may also be something that a page said, unless it is named for a deed. A miss costs a question.
+                let is_deed = chosen.code == "true" && ["ed`", "sent`", "done`"].iter().any(|end| slot.subject.ends_with(end));
+                let tells_deed = self.has_written && (is_deed || chosen.code.starts_with('"'));
+                if is_answer && !(self.is_in_branch || is_implied || tells_deed) {
                     let question = format!(
                         "{} was {} in every run: say how to find it, or teach a case where it differs",
                         slot.subject, chosen.code
@@ -154,7 +163,7 @@ impl Printer<'_> {
     }
 
     fn fork(&mut self, fork: &Fork) -> Vec<String> {
-        self.knows_outcome = true;
+        self.is_in_branch = true;
         match fork {
             Fork::ByPage(branches) => {
                 let printed: Vec<_> = branches.iter().map(|(_, tree)| self.tree(tree)).collect();

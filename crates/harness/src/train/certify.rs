@@ -154,7 +154,8 @@ impl Trainer {
         let mut unproved = Vec::new();
         for (run, trial) in runs.iter().zip(recorded) {
             match trial {
-                Some(trial) if trial.left_record() && may_repeat_writes => unproved.push(run.case),
+                // An earlier program's trial is no truth to hold this one to, if it can be tried itself.
+                Some(trial) if may_repeat_writes && (trial.left_record() || (trial.failure.is_some() && !run.is_example())) => unproved.push(run.case),
                 Some(trial) => certification.trials.push(trial),
                 None => unproved.push(run.case),
             }
@@ -310,11 +311,15 @@ impl Trainer {
                 skill.inputs.entry(name.clone()).or_insert(parameter.clone());
             }
         }
-        let judge: Usage = trials.iter().map(|trial| trial.result.judge).chain([spent]).sum();
-        let is_spent = |trial: &&Trial| trial.failure.is_none() && !trial.trace.began_to_write();
-        trials.iter().filter(is_spent).for_each(|trial| drop(std::fs::remove_dir_all(&trial.result.trace_dir)));
-        self.tally.cost_usd = self.tally.cost_usd + judge.cost_usd;
-        let (replays, passed) =
+                let is_spent = |trial: &&Trial| trial.failure.is_none() && !trial.trace.began_to_write();
+        for trial in trials.iter().filter(is_spent) {
+            self.rig.workspace.discard_trace(self.name(), &trial.result.trace_dir)?;
+        }
+        let used = |trial: &Trial| trial.result.judge;
+        self.tally.cost_usd = self.tally.cost_usd + trials.iter().map(used).chain([spent]).sum::<Usage>().cost_usd;
+        // A trial that stays as a run has its cost there.
+        let judge = trials.iter().filter(|trial| trial.result.info.run == 0 || is_spent(trial)).map(used).chain([spent]).sum();
+let (replays, passed) =
             (trials.len() as u32, trials.iter().filter(|trial| trial.failure.is_none()).count() as u32);
         self.log(LoopEvent::Certified { replays, passed, duration_sec: certification.mean_duration_sec(), judge })
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use autobrowse_core::{
-    answer::difference,
+    answer::{difference, is_account},
     event::Trace,
     inputs::Inputs,
     policy::WriteMode,
@@ -113,7 +113,7 @@ impl Trainer {
             .await;
         std::fs::remove_file(dir.join(PLAYED_RECORD)).ok();
         let mut trial = tried?;
-        trial.failure = trial.failure.take().or_else(|| self.unlike(&trial, run));
+        trial.failure = trial.failure.take().or_else(|| self.unlike(&trial, run).filter(|_| run.is_example() || !run.result.ending.is_unchecked()));
         Ok(Some(trial))
     }
 
@@ -123,14 +123,13 @@ impl Trainer {
             with_file_names(&trial.result.ending.answer, &trial.trace),
             with_file_names(&run.result.ending.answer, &run.trace),
         );
-        // What a run that wrote says beyond the task's Output is its own account.
-        let is_asked_for = |name: &str| {
-            !run.wrote()
+        let is_asked_for = |name: &str, value: &Value| {
+            !(run.wrote() && is_account(value, &run.result.info.inputs))
                 || own.get(name).is_some()
                 || self.folder.task.output.as_ref().is_some_and(|output| output.get(name).is_some())
         };
         match wanted.as_object_mut() {
-            Some(fields) => fields.retain(|name, _| name != "success" && is_asked_for(name)),
+            Some(fields) => fields.retain(|name, value| name != "success" && is_asked_for(name, value)),
             None if run.wrote() => return None,
             None => {}
         }

@@ -204,10 +204,18 @@ fn an_empty_list_need_not_show_the_final_text() {
 }
 
 #[test]
-fn a_dialog_that_asks_something_else_fails_the_run() {
+fn a_dialog_is_answered_only_if_it_asks_what_it_asked_in_training() {
     let skill = translated(json!({ "steps": [{ "do": "dialog", "accept": true, "asks": "Delete {{name}}?" }] }));
-    assert_eq!(play(&skill, &[("name", "Ann")], showing("Delete\nAnn?")).0, Ok(Value::Null));
-    assert!(play(&skill, &[("name", "Ann")], showing("Delete all?")).0.unwrap_err().contains("\"Delete all?\""));
+    let judging = |call: &Call| {
+        let Call::Act { action: Action::Dialog { asks: Some(Words::Pattern { pattern, flags }), .. }, .. } = call else {
+            panic!("{call} does not say what the dialog must ask")
+        };
+        let fits = ["Delete Ann?", "Delete all?"].map(|asked| autobrowse_skill::count_matches(pattern, flags, asked).unwrap());
+        assert_eq!(fits, [1, 0]);
+        Ok(Value::Null)
+    };
+    let (answer, calls) = play(&skill, &[("name", "Ann")], judging);
+    assert_eq!((answer, calls.len()), (Ok(Value::Null), 1));
 }
 
 #[test]
