@@ -18,6 +18,7 @@ const USAGE: &str = "usage: cargo xtask TASK
   test [FILTER]         run the tests
   lint                  check format, clippy, scripts and crate layers
   jobs [APP]...         make skills for chores on real applications, and judge them; see --help
+  jobs --batches        kill and resume batches of writing rows on them; see --help
   miniwob [TASK]...     run scripted solvers on MiniWoB++
   drift [RUNS]          replay the bundled skills on a changed practice site
   bench [PART]...       time the release build beside its peers
@@ -137,10 +138,11 @@ fn lint() -> Result<()> {
     .try_for_each(|folder| run("npx", &["tsc", "--project", folder]))
 }
 
-/// `--release` chooses the build. The other options are the runner's.
+/// `--release` chooses the build, and `--batches` the runner. The other options are the runner's.
 fn jobs(options: &[&str]) -> Result<()> {
     let mut runner = Command::new("python3");
-    runner.arg(root().join("xtask/jobs/run")).args(options.iter().filter(|option| **option != "--release"));
+    let script = if options.contains(&"--batches") { "xtask/jobs/batches" } else { "xtask/jobs/run" };
+    runner.arg(root().join(script)).args(options.iter().filter(|option| !["--release", "--batches"].contains(option)));
     if options.contains(&"--playwright") {
         install::node_modules()?;
     }
