@@ -18,11 +18,7 @@ impl Session {
     async fn in_each<T: serde::de::DeserializeOwned>(&mut self, function: &str, arguments: Value) -> Result<Vec<T>> {
         let found = self.bounded(async |session| session.in_frames::<Value>(function, arguments).await).await?;
         let secrets = self.secrets();
-        let redacted = |(_, mut value): (_, Value)| {
-            secrets.redact_json(&mut value);
-            serde_json::from_value(value).ok()
-        };
-        Ok(found.into_iter().filter_map(redacted).collect())
+        Ok(found.iter().filter_map(|(_, value)| secrets.redact_into(value)).collect())
     }
 
     /// What a function of the page script finds in any frame.
