@@ -94,6 +94,14 @@ impl Entry {
 
     /// Changes every text that came from the site or went to it.
     pub fn rewrite(&mut self, change: &dyn Fn(&str) -> String) {
+        // A page in an old encoding is no UTF-8, and still holds text.
+        if let Some(Body::Base64(encoded)) = &self.body
+            && let Ok(bytes) = BASE64_STANDARD.decode(encoded)
+        {
+            let changed =
+                bytes.utf8_chunks().flat_map(|chunk| [change(chunk.valid()).as_bytes(), chunk.invalid()].concat());
+            self.body = Some(Body::Base64(BASE64_STANDARD.encode(changed.collect::<Vec<_>>())));
+        }
         let body = match &mut self.body {
             Some(Body::Text(text)) => Some(text),
             _ => None,
@@ -174,6 +182,13 @@ impl Traffic {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn text_is_rewritten_in_a_body_of_any_encoding() {
+        let mut entry = Entry { body: Some(Body::of(b"caf\xe9 old".into())), ..Entry::default() };
+        entry.rewrite(&|text| text.replace("old", "new"));
+        assert_eq!(entry.body, Some(Body::of(b"caf\xe9 new".into())));
+    }
 
     #[test]
     fn an_archive_reads_back_whole() {
