@@ -91,6 +91,10 @@ impl Log {
         (&self.file).write_all((line + "\n").as_bytes()).at(&self.path)
     }
 
+    pub(crate) fn clear(&self) -> Result<()> {
+        self.file.set_len(0).at(&self.path)
+    }
+
     /// Waits until what was appended would survive a power cut.
     pub fn sync(&self) -> Result<()> {
         self.file.sync_data().at(&self.path)

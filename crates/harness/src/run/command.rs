@@ -68,6 +68,7 @@ impl Run {
             let name = format!("x{}", self.recorder.with_trace(|trace| trace.results().len()) + 1);
             outcome.output = format!("{name}: {}", outcome.output);
         }
+        self.halt = self.stop_for_undeclared_secret().or(self.halt.take());
         if !self.session.is_alive() {
             self.halt = Some(Conclusion::stopped(Status::Error, "the browser closed or crashed during the run"));
         }

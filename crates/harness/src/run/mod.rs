@@ -218,6 +218,11 @@ impl Run {
 
     /// Verifies the run and writes its files. The caller closes the session, or keeps it.
     pub(crate) async fn finish(mut self, conclusion: Conclusion, proof: Option<&str>) -> Result<(RunResult, Session)> {
+        let conclusion = self.stop_for_undeclared_secret().unwrap_or(conclusion);
+        // What went into a password field was not known as a secret until then.
+        if self.secrets().iter().any(|secret| secret.domains.is_empty()) {
+            self.recorder.rewrite(|event| self.redacted(event))?;
+        }
         // A command that was cut short may have sent a write.
         let late = self.session.late_effects();
         if late.writes.iter().any(|write| !write.held) || !late.notices.is_empty() {
@@ -267,11 +272,28 @@ impl Run {
 
     /// Every event passes through here, and so through redaction. A run that cannot be recorded ends.
     fn record(&mut self, event: Event) {
-        let withheld =
-            || Event::Warning { text: "an event was withheld, because a secret could not be removed from it".into() };
-        if let Err(error) = self.recorder.record(self.secrets().redact_all(event).unwrap_or_else(withheld)) {
+        if let Err(error) = self.recorder.record(self.redacted(event)) {
             self.halt.get_or_insert(Conclusion::stopped(Status::Error, error));
         }
+    }
+
+    fn redacted(&self, event: Event) -> Event {
+        let withheld =
+            || Event::Warning { text: "an event was withheld, because a secret could not be removed from it".into() };
+        self.secrets().redact_all(event).unwrap_or_else(withheld)
+    }
+
+    /// Ends a run whose plain input went into a password field: a skill made from it would show that input's value.
+    fn stop_for_undeclared_secret(&self) -> Option<Conclusion> {
+        let secrets = self.secrets();
+        let was_typed = |value: &str| secrets.iter().any(|secret| secret.domains.is_empty() && secret.value == value);
+        let (name, _) = self.values.inputs.iter().find(|(_, value)| !self.attempt.is_real_use && was_typed(value))?;
+        let reason = format!(
+            "the input `{name}` went into a password field, and the task does not call it a secret. Add one line to \
+             its front matter: `secrets: {{ {name}: {{ env: {} }} }}`",
+            name.to_uppercase()
+        );
+        Some(Conclusion::stopped(Status::NeedsPerson, reason))
     }
 
     fn warn(&mut self, text: String) {
