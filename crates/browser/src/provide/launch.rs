@@ -17,7 +17,9 @@ use crate::{
 };
 
 const START_LIMIT: Duration = Duration::from_secs(60);
-const LOG: &str = "stderr.log";
+const PROFILE_PREFIX: &str = "autobrowse-browser-";
+/// The browser's stderr, in its profile. It is locked for as long as this process or the browser has it open.
+const LOG: &str = "browser.log";
 
 const FLAGS: &[&str] = &[
     "--remote-debugging-pipe",
@@ -74,6 +76,7 @@ pub struct Launch {
 pub(crate) struct Process {
     child: Child,
     pub profile: TempDir,
+    _log: File,
 }
 
 impl Drop for Process {
@@ -114,16 +117,35 @@ impl Launch {
     }
 
     fn spawn(&self, path: &Path) -> std::io::Result<(Process, Cdp)> {
-        let profile = tempfile::Builder::new().prefix("autobrowse-browser-").tempdir()?;
+        remove_abandoned_profiles();
+        let profile = tempfile::Builder::new().prefix(PROFILE_PREFIX).tempdir()?;
+        autobrowse_os::ensure_private_dir(profile.path())?;
+        // The log gets its name once it is locked, so that nobody takes a new profile for an abandoned one.
+        let log = tempfile::NamedTempFile::new_in(profile.path())?;
+        log.as_file().lock().ok();
+        let log = log.persist(profile.path().join(LOG))?;
         let mut command = Command::new(path);
         command
             .arg(format!("--user-data-dir={}", profile.path().display()))
             .args(self.flags())
             .stdin(Stdio::null())
             .stdout(Stdio::null())
-            .stderr(File::create(profile.path().join(LOG))?);
+            .stderr(log.try_clone()?);
         let (child, writer, reader) = autobrowse_os::spawn_with_pipes(command)?;
-        Ok((Process { child, profile }, Cdp::over_pipes(writer, reader)))
+        Ok((Process { child, profile, _log: log }, Cdp::over_pipes(writer, reader)))
+    }
+}
+
+/// A process that is killed, or whose terminal closes, cannot remove its own.
+fn remove_abandoned_profiles() {
+    for entry in std::fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten() {
+        let path = entry.path();
+        if entry.file_name().to_string_lossy().starts_with(PROFILE_PREFIX)
+            && autobrowse_os::is_own_dir(&path)
+            && File::open(path.join(LOG)).is_ok_and(|log| log.try_lock().is_ok())
+        {
+            std::fs::remove_dir_all(path).ok();
+        }
     }
 }
 
