@@ -43,6 +43,8 @@ impl Executor for Queue {
 
     fn run(&self, job: Job) -> BoxFuture<'_, Result<Done, HarnessError>> {
         let work = async {
+            let _loan = if job.may_call_model() { self.rig.budget.lend().await } else { None };
+            self.require_means_for(&job)?;
             match job {
                 Job::Attempt { attempt, task, dir } => self.attempt(Box::new(attempt), &task, &dir).await,
                 Job::Row { id, row, playable, downloads, .. } => {
@@ -72,6 +74,20 @@ impl Queue {
 
     async fn server(&self) -> Result<&Server> {
         self.server.get_or_try_init(|| Server::connect(&self.address)).await
+    }
+
+    /// The command may have been interrupted, or the budget spent, while the job waited for its turn.
+    fn require_means_for(&self, job: &Job) -> Result<(), HarnessError> {
+        let checked = match () {
+            () if self.rig.cancel.is_cancelled() => Err(HarnessError::Cancelled),
+            () if job.has_agent() => self.rig.budget.check(),
+            () => Ok(()),
+        };
+        if let (Err(_), Job::Attempt { dir, .. }) = (&checked, job) {
+            // An empty folder would count as a run.
+            std::fs::remove_dir(dir).ok();
+        }
+        checked
     }
 
     fn ticket(&self, id: String, task: &str, bundle: String, work: Work) -> Ticket {

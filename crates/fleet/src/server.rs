@@ -87,6 +87,8 @@ impl Server {
         }
         let client = options
             .name("autobrowse")
+            // After an outage, a worker must be back before the others take it for lost.
+            .reconnect_delay_callback(|tries| Duration::from_millis(100 * tries.saturating_sub(1).min(10) as u64))
             .connect(format!("{}://{host}", url.scheme()))
             .await
             .map_err(|error| failed(&error))?;

@@ -62,6 +62,11 @@ pub(crate) fn result_key(id: &str) -> String {
     format!("result.{id}")
 }
 
+/// Where a worker says that it is still at a job.
+pub(crate) fn alive_subject(id: &str) -> String {
+    format!("autobrowse.alive.{id}")
+}
+
 /// Tells a waiting coordinator to look at the result now.
 pub(crate) fn done_subject(id: &str) -> String {
     format!("autobrowse.done.{id}")

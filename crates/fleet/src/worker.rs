@@ -22,13 +22,14 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     FleetError, Result, Server,
     bundle::Bundle,
-    server::ACK_WAIT,
+    server::{ACK_WAIT, patiently},
     ticket::{self, Program, Receipt, Ticket, Work},
 };
 
 /// A job that has been delivered this often without a result is given up.
 pub const MOST_TRIES: i64 = 3;
 const PULL_WAIT: Duration = Duration::from_secs(1);
+const LISTENING: Duration = Duration::from_millis(250);
 const LARGEST_RECEIPT: usize = 256 << 10;
 const MOST_BUNDLES: usize = 64;
 
@@ -108,14 +109,44 @@ impl Worker {
             .ok()
             .and_then(|ticket| Some(ticket["id"].as_str()?.to_owned()));
         let Some(id) = id else { return Ok(()) };
-        let has_result = async || Ok::<_, FleetError>(self.server.get(&ticket::result_key(&id)).await?.is_some());
-        if has_result().await? {
+        if self.has_result(&id).await? {
             return Ok(());
         }
         let token = format!("{:016x}", fastrand::u64(..));
         let claim =
             Arc::new(Claim { server: self.server.clone(), key: ticket::claim_key(&id), token, is_held: false.into() });
-        let receipt = match from_stored::<Ticket>(&text) {
+        let signs_of_life = async {
+            loop {
+                tokio::time::sleep(ACK_WAIT / 6).await;
+                if claim.is_held.load(Ordering::SeqCst) {
+                    self.server.client.publish(ticket::alive_subject(&id), Vec::new().into()).await.ok();
+                }
+            }
+        };
+        tokio::select! { settled = self.give_result(&id, message, cache, &claim) => settled, never = signs_of_life => never }
+    }
+
+    async fn has_result(&self, id: &str) -> Result<bool> {
+        Ok(self.server.get(&ticket::result_key(id)).await?.is_some())
+    }
+
+    /// Waits for the result of a job that another worker has claimed. Returns false if that worker falls silent.
+    async fn is_finished_by_holder(&self, id: &str) -> Result<bool> {
+        let mut signs = patiently("be listened to", || self.server.client.subscribe(ticket::alive_subject(id))).await?;
+        // Silence is counted in the server's answers, so that an outage does not pass for it.
+        let mut silence = Duration::ZERO;
+        while !self.has_result(id).await? {
+            if silence >= ACK_WAIT {
+                return Ok(false);
+            }
+            let was_heard = matches!(tokio::time::timeout(LISTENING, signs.next()).await, Ok(Some(_)));
+            silence = if was_heard { Duration::ZERO } else { silence + LISTENING };
+        }
+        Ok(true)
+    }
+
+    async fn give_result(&self, id: &str, message: &Message, cache: &Cache, claim: &Arc<Claim>) -> Result<()> {
+        let receipt = match from_stored::<Ticket>(&String::from_utf8_lossy(&message.payload)) {
             _ if self.server.get(&claim.key).await?.is_some() => None,
             _ if message.info().is_ok_and(|info| info.delivered > MOST_TRIES) => Some(Receipt::GivenUp),
             Err(error) => Some(Receipt::Refused {
@@ -134,16 +165,8 @@ impl Worker {
         // Whoever publishes a result holds the claim, so that no other delivery can write after it.
         let receipt = match receipt {
             Some(receipt) if claim.claim().await.is_ok() => receipt,
-            _ => {
-                // The claim's holder may be alive, and about to finish.
-                for _ in 0..ACK_WAIT.as_secs() * 4 {
-                    if has_result().await? {
-                        return Ok(());
-                    }
-                    tokio::time::sleep(Duration::from_millis(250)).await;
-                }
-                Receipt::InDoubt
-            }
+            _ if self.is_finished_by_holder(id).await? => return Ok(()),
+            _ => Receipt::InDoubt,
         };
         let mut bytes = serde_json::to_vec(&receipt)?;
         if bytes.len() > LARGEST_RECEIPT {
@@ -151,8 +174,8 @@ impl Worker {
             self.server.upload(&name, &bytes).await?;
             bytes = serde_json::to_vec(&Receipt::Stored(name))?;
         }
-        self.server.set_once(&ticket::result_key(&id), &bytes).await?;
-        self.server.client.publish(ticket::done_subject(&id), Vec::new().into()).await.ok();
+        self.server.set_once(&ticket::result_key(id), &bytes).await?;
+        self.server.client.publish(ticket::done_subject(id), Vec::new().into()).await.ok();
         Ok(())
     }
 

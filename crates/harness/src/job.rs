@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::{
     error::Result,
     models::ModelChoice,
-    play::{Playable, Played},
+    play::{Kind, Playable, Played},
     rig::Rig,
 };
 
@@ -87,6 +87,20 @@ pub enum Job {
     Attempt { attempt: Attempt, task: Arc<TaskFolder>, dir: PathBuf },
     /// `id` is the same whenever this row of this batch is handed out.
     Row { id: String, row: Row, playable: Arc<Playable>, downloads: PathBuf, claims: Arc<dyn Claims> },
+}
+
+impl Job {
+    /// Whether a model does the work, or may take it over.
+    pub fn has_agent(&self) -> bool {
+        match self {
+            Self::Attempt { attempt, .. } => matches!(attempt.driver, Driver::Agent { .. }),
+            Self::Row { row, playable, .. } => row.heals || matches!(playable.kind(), Kind::Agent),
+        }
+    }
+
+    pub fn may_call_model(&self) -> bool {
+        self.has_agent() || matches!(self, Self::Attempt { attempt, .. } if attempt.judging != Judging::None)
+    }
 }
 
 #[derive(Serialize, Deserialize)]

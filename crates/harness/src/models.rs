@@ -71,11 +71,19 @@ impl ModelChoice {
 pub struct Budget {
     limit: Option<f64>,
     spent: Mutex<f64>,
+    /// Shared by this process's calls, and taken whole by a job that spends elsewhere.
+    purse: tokio::sync::RwLock<()>,
 }
 
 impl Budget {
     pub fn new(limit: Option<f64>) -> Self {
-        Self { limit, spent: Mutex::default() }
+        Self { limit, ..Self::default() }
+    }
+
+    /// Keeps all that is left for one job in another process, which cannot see what is spent meanwhile.
+    pub async fn lend(&self) -> Option<tokio::sync::RwLockWriteGuard<'_, ()>> {
+        self.limit?;
+        Some(self.purse.write().await)
     }
 
     pub fn left(&self) -> Option<f64> {
@@ -128,6 +136,7 @@ impl Rig {
 
     /// One model call, within the budget.
     pub(crate) async fn call(&self, task: &str, model: &Model, request: &Request<'_>) -> Result<Reply> {
+        let _purse = self.unless_cancelled(self.budget.purse.read()).await?;
         self.budget.check()?;
         let reply = self.unless_cancelled(model.reply(request)).await??;
         self.budget.spend(reply.usage.cost_usd);
