@@ -114,6 +114,21 @@ fn after_a_kill_resume_finishes_the_rest_and_repeats_no_write() {
 }
 
 #[test]
+fn resume_of_a_format_one_batch_does_not_trust_failed_after_a_write() {
+    let (project, site, _) = profile_skill();
+    project.write("rows.csv", numbered_rows(2)).run("run job --inputs rows.csv --out out.jsonl").exits(0);
+    let mut journal = project.read_lines("out.jsonl.journal");
+    journal.iter_mut().for_each(|entry| entry["version"] = json!(1));
+    let failed = |row: u64, writes: &[&str]| json!({ "row": row, "status": "failed", "writes": writes });
+    project
+        .write("out.jsonl.journal", format!("{}\n{}\n", journal[0], journal[1]))
+        .write("out.jsonl", format!("{}\n{}\n", failed(1, &["POST /save"]), failed(2, &[])));
+    site.clear_log();
+    project.run("run job --inputs rows.csv --out out.jsonl --resume").exits(1);
+    assert_eq!(site.posted("/save", "name"), ["n2"]);
+}
+
+#[test]
 fn resume_refuses_results_that_a_spreadsheet_has_rewritten() {
     let (project, site, _) = profile_skill();
     project.write("rows.csv", numbered_rows(2));

@@ -14,16 +14,17 @@ use crate::{
     scripted, success, task,
     training::{order, order_task, shop},
     with_task,
+    writing_rows::FORM,
 };
 
-struct Nats {
+pub struct Nats {
     home: Project,
     port: u16,
     process: Option<Running>,
 }
 
 impl Nats {
-    fn start(home: Project, options: &[&str]) -> Self {
+    pub fn start(home: Project, options: &[&str]) -> Self {
         let mut nats = Self { home, port: free_port(), process: None };
         nats.restart(options);
         nats
@@ -39,12 +40,18 @@ impl Nats {
         eventually("the server listens", || std::net::TcpStream::connect(("127.0.0.1", self.port)).is_ok());
     }
 
-    fn queue(&self) -> String {
+    pub fn be_down_for(&mut self, outage: std::time::Duration) {
+        self.process = None;
+        std::thread::sleep(outage);
+        self.restart(&[]);
+    }
+
+    pub fn queue(&self) -> String {
         format!("--queue nats://127.0.0.1:{}", self.port)
     }
 
     /// A worker in a folder of its own, as on another machine.
-    fn worker(&self, machine: Project, options: &str) -> (Running, Project) {
+    pub fn worker(&self, machine: Project, options: &str) -> (Running, Project) {
         (machine.start(&format!("worker {} {options}", self.queue())), machine)
     }
 }
@@ -144,6 +151,20 @@ fn training_on_workers_leaves_the_same_workspace_and_needs_leave_to_run_commands
     let worker_folder = machine.path("../tmp").display().to_string();
     coordinator.files("traces").iter().for_each(|(_, content)| _ = content.lacks(&worker_folder));
     nats.home.files("store").iter().for_each(|(_, content)| _ = content.lacks(Provider::KEY));
+}
+
+#[test]
+fn a_worker_certifies_against_the_record_and_sends_no_second_write() {
+    let (site, nats) = (Site::with(FORM), Nats::start(project(), &[]));
+    site.page("/save", "Saved");
+    let provider = scripted(lines("fill label=Name {{name}}\nclick button=Save"), success);
+    let _worker = nats.worker(project().with_model(&provider), "");
+    let source = task(&site, "checks:\n  - text: Saved", "Save.\n\n## Inputs\n\n- Name: Robin");
+    let coordinator = with_task(&provider, &source);
+    // With no browser of its own, the coordinator can have made no trial.
+    coordinator.configure("executable = \"/bin/false\"").run(&format!("iterate --passes 1 {}", nats.queue())).exits(0);
+    assert_eq!(coordinator.read_json("skills/job/certificate.json")["trials"]["recorded"], 1);
+    assert_eq!(site.posted("/save", "name"), ["Robin"]);
 }
 
 #[test]

@@ -11,14 +11,18 @@ mod fleet;
 mod format1;
 mod guards;
 mod imports;
+mod mcp;
 mod pages;
 mod providers;
+mod queue_limits;
 mod replay;
 mod reports;
 mod runs;
+mod secrets;
 mod teaching;
 mod training;
 mod widgets;
+mod writing_rows;
 
 use std::path::{Path, PathBuf};
 

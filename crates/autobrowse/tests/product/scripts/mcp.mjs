@@ -6,8 +6,13 @@ const [command, calls] = process.argv.slice(2);
 const client = new Client({ name: "test", version: "1" });
 await client.connect(new StdioClientTransport({ command, args: ["mcp"], env: process.env }));
 const results = [];
-for (const [name, given] of JSON.parse(calls)) {
-  results.push(await (name === "list" ? client.listTools() : client.callTool({ name, arguments: given })));
+for (const [name, given, options] of JSON.parse(calls)) {
+  const asked =
+    name === "list"
+      ? client.listTools()
+      : client.callTool({ name, arguments: given }, undefined, { ...options, onprogress() {} });
+  // Only a call with a time limit of its own may end in an error.
+  results.push(await (options ? asked.catch((error) => ({ error: error.message })) : asked));
 }
 await client.close();
 console.log(JSON.stringify(results));
