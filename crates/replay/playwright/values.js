@@ -2,14 +2,14 @@
 
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { convertDate, dateFrom } from "./dates.js";
-import { keyOf, numberIn } from "./text.js";
+import { keyOf, readNumber } from "./text.js";
 
 /**
  * What export.rs writes about each skill.
  * @typedef {object} Skill
  * @property {string} name
  * @property {string | null} url
- * @property {Record<string, {optional?: boolean, file?: boolean, secret?: {env: string, domains: string[]}}>} inputs
+ * @property {Record<string, {optional?: boolean, default?: string, file?: boolean, secret?: {env: string, domains: string[]}}>} inputs
  * @property {unknown} shape
  * @property {{url?: string, text?: string, js?: string}[]} checks
  * @property {boolean} readsOnly
@@ -81,9 +81,9 @@ export class Values {
     const unknown = Object.keys(given).find((name) => !named(skill.inputs, name));
     if (unknown) throw new Error(`\`${unknown}\` is not an input of ${skill.name}, which takes ${Object.keys(skill.inputs).join(", ") || "none"}`);
     if (!playground && skill.url?.includes("{{playground}}")) throw new Error("set AUTOBROWSE_PLAYGROUND to the address of `autobrowse playground`");
-    for (const [name, { optional, file, secret }] of Object.entries(skill.inputs)) {
+    for (const [name, { optional, default: usual, file, secret }] of Object.entries(skill.inputs)) {
       if (secret) continue;
-      const written = named(given, name) ?? "";
+      const written = named(given, name) ?? usual ?? "";
       const value = written.trim() && substitute(written, builtIn);
       if (!value && !optional) throw new Error(`the input \`${name}\` is missing or empty. Give it as --${name}=VALUE`);
       if (value && file && !(existsSync(value) && statSync(value).isFile())) throw new Error(`the input \`${name}\` must name a file, and there is none at ${value}`);
@@ -113,15 +113,15 @@ export class Values {
     });
   }
 
-  /** The functions of the API that need no page. @type {import("../../skill/js/api.js").Host["helper"]} */
-  helper(name, ...[text, from, to]) {
+  /** The functions of the API that need no page. @param {string} name @param {string[]} args @param {string} language the open page's */
+  helper(name, [text, from, to], language) {
     switch (name) {
       case "url":
         if (!URL.canParse(text, this.base?.href)) throw new Error(`${JSON.stringify(text)} is no address`);
         return new URL(text, this.base?.href).href;
       case "number":
-        if (numberIn(text) === null) throw new Error(`${JSON.stringify(text)} does not hold exactly one number`);
-        return numberIn(text);
+        // An input is in its author's language, which nobody knows.
+        return readNumber(text, Object.values(this.inputs).includes(text) ? "" : language);
       case "date":
         return convertDate(text, from, to);
       case "expand":

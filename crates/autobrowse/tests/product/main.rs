@@ -3,16 +3,20 @@
 mod batches;
 mod browsers;
 mod bundled;
+mod certifying;
 mod compiling;
 mod controls;
 mod daemon;
+mod drafting;
 mod everyday;
 mod fleet;
 mod format1;
 mod guards;
 mod imports;
 mod mcp;
+mod numbers;
 mod pages;
+mod programs;
 mod providers;
 mod queue_limits;
 mod replay;
@@ -22,6 +26,7 @@ mod secrets;
 mod teaching;
 mod training;
 mod widgets;
+mod writes;
 mod writing_rows;
 
 use std::path::{Path, PathBuf};

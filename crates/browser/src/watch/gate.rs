@@ -77,6 +77,8 @@ pub(crate) struct Gate {
     /// Writes that wait for the journal, in order, each with its place in the ledger.
     pub to_journal: Option<mpsc::UnboundedSender<(Paused, usize, Write)>>,
     pub drops_writes: bool,
+    /// Any write may follow a known one.
+    pub allows_sequels: bool,
     pub holds_sockets: bool,
     pub cause: Cause,
     /// The record that answers in the site's place.
@@ -247,7 +249,15 @@ impl State {
         }
         let operation = if let Some(Operation::Mutation(name)) = fields.operation() { Some(name) } else { None };
         let carries = Carried::all(&self.ledger.entered, &fields);
-        let write = Write { method: (*method).into(), url: url.to_string(), operation, carries, ..Write::default() };
+        let awaits_body = operation.is_some() && self.network.keeps_bodies && matches!(*kind, "XHR" | "Fetch");
+        let write = Write {
+            method: (*method).into(),
+            url: url.to_string(),
+            operation,
+            carries,
+            awaits_body,
+            ..Write::default()
+        };
         // Nobody waits for a beacon, and one that is not expected is only the page's own bookkeeping.
         let is_beacon = *kind == "Ping";
         if part == Part::Write && self.gate.drops_writes {
@@ -265,7 +275,8 @@ impl State {
                     }
                     self.fulfil(&paused, &reply);
                 }
-                Err(_) if is_beacon => self.refuse(&paused),
+                // A page that polls may ask otherwise each time.
+                Err(_) if is_beacon || (part == Part::Read && *kind != "Document") => self.refuse(&paused),
                 Err(cause) => self.stop(&paused, write, cause),
             };
         }
@@ -278,7 +289,12 @@ impl State {
                 let objections: Option<Vec<_>> =
                     like.map(|known| known.objection(&self.ledger.entered, &fields)).collect();
                 match objections.map(|all| all.into_iter().next()) {
-                    None => self.send_write(paused, write),
+                    None => {
+                        if self.gate.allows_sequels {
+                            self.gate.writes = Writes::Allow;
+                        }
+                        self.send_write(paused, write)
+                    }
                     Some(_) if is_beacon => self.refuse(&paused),
                     Some(cause) => self.stop(&paused, write, cause.unwrap_or("certification saw no such write".into())),
                 }
@@ -304,7 +320,11 @@ impl State {
             is_document: outgoing.kind == "Document",
             entered,
         };
-        if part == Part::Write { playback.write(&asked).cloned().map(Some) } else { Ok(playback.read(&asked).cloned()) }
+        if part == Part::Write {
+            playback.write(&asked).cloned().map(Some)
+        } else {
+            playback.read(&asked).map(|reply| reply.cloned())
+        }
     }
 
     fn fulfil(&self, paused: &Paused, reply: &Entry) {

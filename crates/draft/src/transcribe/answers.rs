@@ -2,6 +2,7 @@
 
 use autobrowse_core::{
     answer::{citation, convert, difference, plain},
+    evidence::Place,
     extract::Rule,
     target::Target,
     text::{fold, whole_matches},
@@ -26,6 +27,11 @@ struct Field<'a> {
     /// As the teacher wrote it, with its citations.
     given: &'a Value,
     example: &'a Value,
+}
+
+/// Whether a cell is words with a number among them, rather than an amount with its unit.
+fn is_prose(cell: &str) -> bool {
+    cell.chars().take_while(|c| !c.is_ascii_digit()).filter(|c| c.is_alphabetic()).count() > 3
 }
 
 impl Scope<'_> {
@@ -120,13 +126,30 @@ impl Scope<'_> {
         let inputs: Vec<_> = inputs
             .map(|known| Candidate::new(&known.code, Origin::Input).hinted(names_alike(&known.name, name)))
             .collect();
-        let mut found = [computed, read, self.aggregates(wanted)].concat();
+        let files = self.variables.iter().filter(|(name, file)| name.starts_with("file") && file["path"] == *wanted);
+        let paths = files.map(|(name, _)| Candidate::new(member(name, "path"), Origin::Given)).collect();
+        let mut found = [computed, read, paths, self.aggregates(wanted)].concat();
         let places = self.run.trace.answer_places().and_then(|places| places.values.get(field.path));
         let mut shown = Vec::new();
-        for place in places.into_iter().flatten().filter(|_| found.is_empty()) {
+        // In a table of two columns, the words beside an amount are its label or else its record's name.
+        let is_labelled = |place: &&Place| match &place.row[..] {
+            [words, _] if has_digit(&place.shown) && place.column.as_ref().is_none_or(|header| has_digit(header)) => {
+                words.ends_with(':')
+                    || names_alike(name, words)
+                    || self.is_in_task(words)
+                    || !self.whole(words, "", false).is_empty()
+            }
+            _ => true,
+        };
+        let places: Vec<_> = places.into_iter().flatten().filter(|_| found.is_empty()).filter(is_labelled).collect();
+        for place in places {
             let Some(variable) = self.bind_place(step.position, place) else { continue };
             // A long text that stands in two places is the same thing in both. A number may not be.
-            let origin = if wanted.is_number() || plain(wanted).len() < 6 { Origin::Place } else { Origin::Given };
+            let origin = if plain(wanted).len() < 6 || !plain(wanted).contains(char::is_alphabetic) {
+                Origin::Place
+            } else {
+                Origin::Given
+            };
             let text = self
                 .variables
                 .iter()
@@ -147,8 +170,8 @@ impl Scope<'_> {
         let text = wanted.as_str().filter(|text| !has_digit(text));
         let is_named_outcome =
             text.is_some_and(|text| self.is_in_task(text) || whole_matches(&example, text).next().is_some());
-        // With nothing read, a word of the task says what the run did. Otherwise it may be what a page said.
-        if (is_named_outcome && self.run.wrote()) || (*wanted == 0 && found.is_empty()) {
+        // A word of the task says what the run did, unless it only repeats what a page said.
+        if (is_named_outcome && self.run.wrote()) || ((is_named_outcome || *wanted == 0) && found.is_empty()) {
             found.push(Candidate::new(wanted, Origin::Constant));
         }
         found
@@ -191,6 +214,7 @@ impl Scope<'_> {
                     format!("{rows}.map((row) => number({}))", member("row", field)),
                 );
                 match wanted {
+                    Value::Number(_) if self.evaluate(&first).is_some_and(|cell| is_prose(&plain(&cell))) => Vec::new(),
                     Value::Number(_) => vec![
                         format!("sum({numbers})"),
                         format!("Math.max(...{numbers})"),
@@ -224,7 +248,9 @@ impl Scope<'_> {
             step.preludes.push(Prelude::Reading { name, turns_pages: false });
         }
         let fits = |code: &String| {
-            self.evaluate(code).is_some_and(|rows| difference(&convert(rows, field.example), field.value).is_none())
+            self.evaluate(code).is_some_and(|rows| {
+                difference(&convert(rows, field.example, &self.run.setup.language), field.value).is_none()
+            })
         };
         let of_list = |(rows, own): (&String, Vec<&String>)| {
             let column = |name: &&String| format!("{rows}.map((row) => {})", member("row", name));
@@ -233,8 +259,9 @@ impl Scope<'_> {
                     let values: Value = field.value.as_array()?.iter().map(|row| row[name].clone()).collect();
                     let example = Value::from(vec![field.example[0][name].clone()]);
                     let is_it = |own: &&&String| {
-                        self.evaluate(&column(own))
-                            .is_some_and(|rows| difference(&convert(rows, &example), &values).is_none())
+                        self.evaluate(&column(own)).is_some_and(|rows| {
+                            difference(&convert(rows, &example, &self.run.setup.language), &values).is_none()
+                        })
                     };
                     Some((name.clone(), member("row", own.iter().find(is_it)?)))
                 };

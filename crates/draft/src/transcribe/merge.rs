@@ -60,7 +60,10 @@ fn with_same_form(own: &Step, other: &Step) -> Option<Step> {
     let readings_of_other =
         other.preludes.iter().filter(|prelude| !matches!(prelude, Prelude::Wait(_)) && !own.preludes.contains(prelude));
     let then = match (&own.then, &other.then) {
-        (Some(own), Some(other)) => Some(own.shared_with(other)),
+        // Only a write must have its sign.
+        (Some(then), Some(other)) => {
+            Some(then.shared_with(other)).filter(|signs| own.writes || !signs.candidates.is_empty())
+        }
         (own, other) => own.clone().or(other.clone()),
     };
     Some(Step {
@@ -229,7 +232,13 @@ fn fork_of(paths: &[Path], groups: &[(Vec<usize>, Step)]) -> Option<Parting> {
             let shown = step.slots.first().filter(|_| {
                 paths[group[0]].run.moves.get(step.position).is_some_and(|given| target_of(given).is_some())
             });
-            let shown = shown.map(|target| object([("shown", target.code())]));
+            // What the branch reads before its first step is not at hand yet.
+            let is_at_hand = |code: &String| {
+                step.preludes
+                    .iter()
+                    .all(|prelude| !matches!(prelude, Prelude::Reading { name, .. } if Source::read(code).names(name)))
+            };
+            let shown = shown.map(Slot::code).filter(is_at_hand).map(|target| object([("shown", target)]));
             let by_all = group
                 .iter()
                 .map(|at| said(&paths[*at]))

@@ -46,7 +46,12 @@ struct ListOptions {
     /// What the pages with no rows showed, and what those with rows did.
     when_empty: Option<Slot>,
     with_rows: Vec<String>,
+    /// A page with rows had words of [`USUAL_EMPTY`], so they say nothing about this list.
+    has_usual_words: bool,
 }
+
+/// Stands in where no run met an empty list. It counts only together with a lack of rows; a miss stops the program.
+const USUAL_EMPTY: &str = r"/^no (rows|results|records|items|matches|entries|data)( found| to display)?[.!]?$/im";
 
 fn shown_sign(target: String) -> String {
     object([("shown", target)])
@@ -80,8 +85,12 @@ impl Readings {
 
 impl Reading {
     pub fn expression(&self) -> String {
-        let Some(ListOptions { given, total, when_empty, with_rows }) = &self.list else { return self.code.clone() };
+        let Some(ListOptions { given, total, when_empty, with_rows, has_usual_words }) = &self.list else {
+            return self.code.clone();
+        };
         let empty = when_empty.iter().flat_map(|signs| &signs.candidates).find(|sign| !with_rows.contains(&sign.code));
+        let usual = Candidate::new(object([("text", USUAL_EMPTY.to_owned())]), Origin::Constant);
+        let empty = empty.or(Some(&usual).filter(|_| !has_usual_words));
         let total = total.iter().flat_map(|total| &total.candidates).next();
         let found = [("empty", empty), ("total", total)]
             .into_iter()
@@ -165,17 +174,24 @@ impl Scope<'_> {
             let by_task = || (self.is_in_task(cell) && cell.contains(char::is_alphabetic)).then(|| string(cell));
             self.whole(cell, "", false).first().map(|found| found.code.clone()).or_else(by_task)
         });
-        let cell = place
-            .column
-            .as_ref()
-            .map(|header| ("column", string(header)))
-            .or(place.cell.as_ref().map(|cell| ("css", string(cell))));
+        let header = place.column.as_ref().filter(|header| header.contains(char::is_alphabetic));
+        let cell =
+            header.map(|header| ("column", string(header))).or(place.cell.as_ref().map(|cell| ("css", string(cell))));
         if let Some((row, cell)) = named_row.zip(cell) {
             let subject = place.column.as_deref().unwrap_or_default();
             return Some((of_target(object([("row", row), cell]), subject), &place.cell_text));
         }
         // Two cells that are a label and its value are no record.
-        let is_record = place.row.len() > 2 || place.column.is_some();
+        let is_record = place.row.len() > 2 || header.is_some();
+        let by_pair = || match (&place.row[..], &place.cell) {
+            ([words, _], Some(cell)) if !is_record && !has_digit(words) => {
+                Some(of_target(object([("row", string(words)), ("css", string(cell))]), words))
+            }
+            _ => None,
+        };
+        if let Some(reading) = by_pair().filter(|_| place.label.is_none()) {
+            return Some((reading, &place.cell_text));
+        }
         let by_label = place.label.as_ref().filter(|_| !is_record).and_then(|label| Some((self.label(label)?, label)));
         let by_label = by_label.map(|(code, Label { after, before })| Reading {
             code: format!("await page.read({code})"),
@@ -186,7 +202,13 @@ impl Scope<'_> {
         });
         let by_css =
             || place.css.as_ref().filter(|_| !is_record).map(|css| of_target(written(&Target::css(css), &[]), css));
-        Some((by_label.or_else(by_css)?, &place.shown))
+        // The sentence with which the site answers a write is found by its own words.
+        let by_words = || {
+            let words = signs::own_words(self.run, &place.shown)
+                .filter(|words| self.run.wrote() && words.len() + 1 < place.shown.len() && words.contains(' '));
+            words.filter(|_| !is_record).map(|words| of_target(string(&format!("text={words}")), ""))
+        };
+        Some((by_label.or_else(by_css).or_else(by_words)?, &place.shown))
     }
 
     /// The label without the numbers around the value, which are data too.
@@ -264,6 +286,11 @@ impl Scope<'_> {
             list.when_empty =
                 Some(list.when_empty.as_ref().map_or(signs.clone(), |earlier| earlier.shared_with(&signs)));
         } else {
+            let is_usual = |line: &String| {
+                autobrowse_skill::count_matches(USUAL_EMPTY.trim_start_matches('/').trim_end_matches("/im"), "im", line)
+                    != Ok(0)
+            };
+            list.has_usual_words |= page.marks.texts.iter().chain(&page.marks.messages).any(is_usual);
             list.with_rows.extend(signs.candidates.into_iter().map(|sign| sign.code));
         }
         // A small number stands on a page by chance.

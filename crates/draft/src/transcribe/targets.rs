@@ -3,7 +3,7 @@
 use autobrowse_core::{
     element::Element,
     target::{Target, Words},
-    text::{fold, without_numbers},
+    text::{fold, mentions, without_numbers},
 };
 
 use super::{
@@ -53,7 +53,24 @@ fn texts_of(target: &Target) -> Vec<(&'static str, &str)> {
 /// Whether using the element was a choice among records, which the program has to make for itself.
 fn is_record(element: &Element) -> bool {
     let needs_its_row = element.durable().row.is_some();
-    element.choice && (element.in_record || needs_its_row || has_digit(&element.name))
+    // A button with a name of its own stands beside labels, unless there are figures among them.
+    let has_data = element.in_record && (element.role != "button" || element.row.iter().any(|cell| has_digit(cell)));
+    element.choice && (has_data || needs_its_row || has_digit(&element.name))
+}
+
+/// A selector such as `#standard` names one record, and says nothing of why it was chosen.
+fn is_position(target: &Target) -> bool {
+    let counts_siblings = |css: &String| [":nth-", ":first-", ":last-"].iter().any(|pseudo| css.contains(pseudo));
+    let has_index = |xpath: &String| {
+        xpath
+            .split('[')
+            .skip(1)
+            .any(|test| test.starts_with("last()") || test.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    target.nth.is_some()
+        || target.css.as_ref().is_some_and(counts_siblings)
+        || target.xpath.as_ref().is_some_and(has_index)
+        || target.within.as_deref().is_some_and(is_position)
 }
 
 impl Scope<'_> {
@@ -70,7 +87,7 @@ impl Scope<'_> {
         let by_row = self.in_its_row(own.as_ref().filter(|own| is_selector(own)), element);
         let mut candidates = Vec::new();
         for target in by_name.chain(&by_row).chain(&own).chain(&located) {
-            let is_teachers_position = Some(target) == own.as_ref() && is_selector(target);
+            let is_teachers_position = Some(target) == own.as_ref() && is_position(target);
             let is_justified = !is_record(element) || is_teachers_position || self.is_named_by_task(target);
             let ways = self.ways(target, Some(element)).into_iter();
             // A second target is no rival of the first, only its spare.
@@ -109,6 +126,14 @@ impl Scope<'_> {
         cells.into_iter().filter_map(|cell| Some(Target { row: Some(cell.clone()), ..target.clone()? })).collect()
     }
 
+    /// Whether a value inside the text tells the record from others: it is an id, or a whole cell. "Kettle" does not
+    /// tell "Red kettle" from "Blue kettle".
+    fn names_record(&self, text: &str, element: &Element) -> bool {
+        let mut inside =
+            [self.known_inputs(), self.known_reads()].concat().into_iter().filter(|known| mentions(text, &known.text));
+        inside.any(|known| has_digit(&known.text) || element.row.iter().any(|cell| fold(cell) == fold(&known.text)))
+    }
+
     fn is_named_by_task(&self, target: &Target) -> bool {
         let telling = target.row.as_deref().or(target.called()).unwrap_or_default();
         let lead = telling.split([',', '(', ':', '–', '—', '$', '€', '£']).next().unwrap_or_default();
@@ -121,7 +146,18 @@ impl Scope<'_> {
         let mut settled: Vec<(&str, String)> = Vec::new();
         for (part, text) in texts_of(target) {
             let mut spellings = self.spellings(text, "", false);
-            spellings.retain(|spelling| spelling.origin != Origin::Constant);
+            let whole = self.whole(text, "", false);
+            spellings.retain(|spelling| match (spelling.origin, element) {
+                (Origin::Constant, _) => false,
+                // A text that was read may share its words with a fixed control.
+                (_, Some(element)) if self.uses_reading(&spelling.code) && !is_record(element) => {
+                    element.choice && element.role != "button" && whole.contains(spelling)
+                }
+                (_, Some(element)) if is_record(element) && !whole.contains(spelling) => {
+                    self.names_record(text, element)
+                }
+                _ => true,
+            });
             let with =
                 |spelling: &Candidate| written(target, &[&settled[..], &[(part, spelling.code.clone())]].concat());
             let found: Vec<_> =

@@ -147,8 +147,9 @@ impl Trainer {
         self.hold()?;
         self.progress(Progress::Certifying);
         let may_repeat_writes = is_live || self.folder.task.setup.is_some();
+        let is_read_only = self.is_read_only(runs);
         let (this, skill) = (&*self, &certification.skill);
-        let recorded: Vec<_> = runs.iter().map(|run| this.trial_against(skill, run)).collect();
+        let recorded: Vec<_> = runs.iter().map(|run| this.trial_against(skill, run, is_read_only)).collect();
         let recorded: Vec<_> = futures::stream::iter(recorded).buffered(TRIALS_AT_ONCE).try_collect().await?;
         let mut unproved = Vec::new();
         for (run, trial) in runs.iter().zip(recorded) {
@@ -160,7 +161,7 @@ impl Trainer {
         }
         let mut spent = Usage::default();
         let has_failed = |certification: &Certification| certification.failed_trials().next().is_some();
-        if self.is_read_only(runs) {
+        if is_read_only {
             spent = self.try_reading(&mut certification, runs, challenges).await?;
         } else if !has_failed(&certification) {
             self.try_writing(
@@ -243,11 +244,12 @@ impl Trainer {
             futures::stream::iter(cases.map(of_case).collect::<Vec<_>>()).buffered(at_once).try_collect().await?;
         certification.trials.extend(live);
         let is_worth_it = certification.failed_trials().next().is_none() && self.rig.models.is_live(Role::Inner);
-        let challenged: Vec<_> =
-            challenges.iter().filter(|_| is_worth_it).map(|inputs| self.trial_of_challenge(skill, inputs)).collect();
-        let challenged: Vec<_> = futures::stream::iter(challenged).buffered(at_once).try_collect().await?;
-        let spent = challenged.iter().map(|(_, agents)| agents.inner).sum();
-        certification.trials.extend(challenged.into_iter().map(|(trial, _)| trial));
+        let mut spent = Usage::default();
+        for inputs in challenges.iter().filter(|_| is_worth_it) {
+            let (trial, agents) = self.trial_of_challenge(skill, inputs).await?;
+            certification.trials.push(trial);
+            spent += agents.inner;
+        }
         Ok(spent)
     }
 
@@ -299,6 +301,9 @@ impl Trainer {
         let hosts: std::collections::BTreeSet<_> = hosts.collect();
         skill.domains =
             skill.domains.take().or_else(|| Some(hosts.iter().filter_map(|host| host.parse().ok()).collect()));
+        for name in passed.iter().filter_map(|trial| trial.trace.observed()).flat_map(|observed| &observed.accounts) {
+            skill.inputs[name].default = self.folder.task.standing_value(name).map(String::from);
+        }
         // A skill that it calls brings its secrets along.
         for called in self.plan.skills.iter().filter(|called| skill.skills.contains(&called.name)) {
             for (name, parameter) in called.inputs.iter().filter(|(_, parameter)| parameter.secret.is_some()) {
