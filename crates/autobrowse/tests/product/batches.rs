@@ -119,10 +119,12 @@ fn resume_of_a_format_one_batch_does_not_trust_failed_after_a_write() {
     project.write("rows.csv", numbered_rows(2)).run("run job --inputs rows.csv --out out.jsonl").exits(0);
     let mut journal = project.read_lines("out.jsonl.journal");
     journal.iter_mut().for_each(|entry| entry["version"] = json!(1));
-    let failed = |row: u64, writes: &[&str]| json!({ "row": row, "status": "failed", "writes": writes });
+    let mut results = project.read_lines("out.jsonl");
+    results.iter_mut().for_each(|result| result["status"] = json!("failed"));
+    results[1]["writes"] = json!([]);
     project
         .write("out.jsonl.journal", format!("{}\n{}\n", journal[0], journal[1]))
-        .write("out.jsonl", format!("{}\n{}\n", failed(1, &["POST /save"]), failed(2, &[])));
+        .write("out.jsonl", format!("{}\n{}\n", results[0], results[1]));
     site.clear_log();
     project.run("run job --inputs rows.csv --out out.jsonl --resume").exits(1);
     assert_eq!(site.posted("/save", "name"), ["n2"]);

@@ -131,6 +131,7 @@ fn training_on_workers_leaves_the_same_workspace_and_needs_leave_to_run_commands
     let (site, nats) = (shop(), Nats::start(project(), &[]));
     let provider = Provider::start(|asked| match asked.role {
         Role::Inner => order(asked, asked.opening.contains("Tick Terms")),
+        Role::Judge => Say::call(json!({ "pass": true, "reason": "It was ordered." })),
         _ if asked.opening.contains("Tick Terms") => Say::no_edit(),
         _ => Say::append("Tick Terms."),
     });
