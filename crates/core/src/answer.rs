@@ -212,7 +212,8 @@ fn place_of(field: &str, outer: &str) -> String {
 /// Whether a field that the task's Output does not name is only a run's own account of its write: words, or an input
 /// said again. A number, a code or a flag may be what the task asked for.
 pub fn is_account(value: &Value, inputs: &crate::inputs::Inputs) -> bool {
-    let is_words = value.as_str().is_some_and(|text| text.contains(' ') || !text.contains(|c: char| c.is_ascii_digit()));
+    let is_words =
+        value.as_str().is_some_and(|text| text.contains(' ') || !text.contains(|c: char| c.is_ascii_digit()));
     value.is_null() || is_words || inputs.iter().any(|(_, given)| given == plain(value))
 }
 

@@ -79,7 +79,10 @@ impl Scope<'_> {
             };
             let form = self.form_of(inner, step);
             let is_extra = field.example.get(name).is_none() && self.run.wrote();
-            if is_extra && is_account(inner.value, self.run.inputs()) && !step.slots.last().is_some_and(Slot::is_variable) {
+            if is_extra
+                && is_account(inner.value, self.run.inputs())
+                && !step.slots.last().is_some_and(Slot::is_variable)
+            {
                 step.slots.pop();
             } else {
                 parts.push((name, form));

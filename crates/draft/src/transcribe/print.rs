@@ -25,7 +25,13 @@ struct Printer<'a> {
 
 /// The program, and what it takes to be constant.
 pub(super) fn print(task: &Task, runs: &[Run], tree: &Tree, readings: &Readings) -> (String, Vec<String>) {
-    let mut printer = Printer { task, readings, constants: Vec::new(), has_written: runs.iter().all(Run::wrote), is_in_branch: false };
+    let mut printer = Printer {
+        task,
+        readings,
+        constants: Vec::new(),
+        has_written: runs.iter().all(Run::wrote),
+        is_in_branch: false,
+    };
     let body = printer.tree(tree);
     let source = Source::read(&body.join("\n"));
     let is_in_url = |name: &str| task.url.iter().flat_map(|url| placeholders(url)).any(|own| own == name);
@@ -77,7 +83,8 @@ impl Printer<'_> {
         // A question may offer a variable to choose.
         let is_used = |name: &str, lines: &[String]| {
             let source = Source::read(&lines.join("\n"));
-            source.names(name) || source.calls_of("todo").iter().any(|(_, asked)| asked.is_some_and(|asked| mentions(asked, name)))
+            source.names(name)
+                || source.calls_of("todo").iter().any(|(_, asked)| asked.is_some_and(|asked| mentions(asked, name)))
         };
         for (at, step) in steps.iter().enumerate().rev() {
             let binds = step.binds.as_ref().filter(|name| is_used(name, &lines)).map(|name| format!("const {name} = "));
@@ -146,7 +153,8 @@ impl Printer<'_> {
                 // The program stops where its record is not on the page, so `found` is true wherever it ends well.
                 let is_implied = chosen.code == "true" && slot.subject.ends_with("`found`");
                 // A flag may also be something that a page said, unless it is named for a deed. A miss costs a question.
-                let is_deed = chosen.code == "true" && ["ed`", "sent`", "done`"].iter().any(|end| slot.subject.ends_with(end));
+                let is_deed =
+                    chosen.code == "true" && ["ed`", "sent`", "done`"].iter().any(|end| slot.subject.ends_with(end));
                 let tells_deed = self.has_written && (is_deed || chosen.code.starts_with('"'));
                 if is_answer && !(self.is_in_branch || is_implied || tells_deed) {
                     let question = format!(

@@ -155,7 +155,11 @@ impl Trainer {
         for (run, trial) in runs.iter().zip(recorded) {
             match trial {
                 // An earlier program's trial is no truth to hold this one to, if it can be tried itself.
-                Some(trial) if may_repeat_writes && (trial.left_record() || (trial.failure.is_some() && !run.is_example())) => unproved.push(run.case),
+                Some(trial)
+                    if may_repeat_writes && (trial.left_record() || (trial.failure.is_some() && !run.is_example())) =>
+                {
+                    unproved.push(run.case)
+                }
                 Some(trial) => certification.trials.push(trial),
                 None => unproved.push(run.case),
             }
@@ -311,15 +315,16 @@ impl Trainer {
                 skill.inputs.entry(name.clone()).or_insert(parameter.clone());
             }
         }
-                let is_spent = |trial: &&Trial| trial.failure.is_none() && !trial.trace.began_to_write();
+        let is_spent = |trial: &&Trial| trial.failure.is_none() && !trial.trace.began_to_write();
         for trial in trials.iter().filter(is_spent) {
             self.rig.workspace.discard_trace(self.name(), &trial.result.trace_dir)?;
         }
         let used = |trial: &Trial| trial.result.judge;
         self.tally.cost_usd = self.tally.cost_usd + trials.iter().map(used).chain([spent]).sum::<Usage>().cost_usd;
         // A trial that stays as a run has its cost there.
-        let judge = trials.iter().filter(|trial| trial.result.info.run == 0 || is_spent(trial)).map(used).chain([spent]).sum();
-let (replays, passed) =
+        let judge =
+            trials.iter().filter(|trial| trial.result.info.run == 0 || is_spent(trial)).map(used).chain([spent]).sum();
+        let (replays, passed) =
             (trials.len() as u32, trials.iter().filter(|trial| trial.failure.is_none()).count() as u32);
         self.log(LoopEvent::Certified { replays, passed, duration_sec: certification.mean_duration_sec(), judge })
     }

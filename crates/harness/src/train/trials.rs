@@ -113,7 +113,10 @@ impl Trainer {
             .await;
         std::fs::remove_file(dir.join(PLAYED_RECORD)).ok();
         let mut trial = tried?;
-        trial.failure = trial.failure.take().or_else(|| self.unlike(&trial, run).filter(|_| run.is_example() || !run.result.ending.is_unchecked()));
+        trial.failure = trial
+            .failure
+            .take()
+            .or_else(|| self.unlike(&trial, run).filter(|_| run.is_example() || !run.result.ending.is_unchecked()));
         Ok(Some(trial))
     }
 

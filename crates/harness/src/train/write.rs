@@ -216,7 +216,12 @@ fn study_of(trace: &Trace, cap: usize, seen: &mut Vec<String>) -> String {
     let mut entries: Vec<_> = trace.steps().map(entry).collect();
     let places = trace.answer_places().into_iter().flat_map(|places| &places.values);
     for (path, places) in places.take(8) {
-        entries.extend(places.iter().take(4).map(|place| format!("The last page shows the value of `{path}` here: {}", clip(&place.markup, 500))));
+        entries.extend(
+            places
+                .iter()
+                .take(4)
+                .map(|place| format!("The last page shows the value of `{path}` here: {}", clip(&place.markup, 500))),
+        );
     }
     as_data(&entries.join("\n\n"))
 }

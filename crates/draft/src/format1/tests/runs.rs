@@ -207,10 +207,11 @@ fn an_empty_list_need_not_show_the_final_text() {
 fn a_dialog_is_answered_only_if_it_asks_what_it_asked_in_training() {
     let skill = translated(json!({ "steps": [{ "do": "dialog", "accept": true, "asks": "Delete {{name}}?" }] }));
     let judging = |call: &Call| {
-        let Call::Act { action: Action::Dialog { asks: Some(Words::Pattern { pattern, flags }), .. }, .. } = call else {
+        let Call::Act { action: Action::Dialog { asks: Some(Words::Pattern { pattern, flags }), .. }, .. } = call
+        else {
             panic!("{call} does not say what the dialog must ask")
         };
-        let fits = ["Delete Ann?", "Delete all?"].map(|asked| autobrowse_skill::count_matches(pattern, flags, asked).unwrap());
+        let fits = ["Delete Ann?", "Delete all?"].map(|asked| count_matches(pattern, flags, asked).unwrap());
         assert_eq!(fits, [1, 0]);
         Ok(Value::Null)
     };
