@@ -322,7 +322,7 @@ impl Scope<'_> {
     }
 
     /// An input that has a field of its own name may equal another field's value by chance.
-    fn doubt_chance(&self, text: &str, candidates: &mut Vec<Candidate>) {
+    fn doubt_chance(&self, text: &str, candidates: &mut [Candidate]) {
         let has_own_field = |name: &str| {
             self.run.moves.iter().any(|given| given.texts().contains(&text) && names_alike(name, &label_of(given)))
         };
