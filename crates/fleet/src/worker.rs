@@ -99,7 +99,8 @@ impl Worker {
                 Err(error) => self.rig.observer.progress("worker", Progress::Warning(error.to_string())),
             }
         }
-        self.server.client.flush().await.ok();
+        // A server that is gone would be waited for without end.
+        tokio::time::timeout(ACK_WAIT, self.server.client.flush()).await.ok();
     }
 
     /// Makes sure that the job has a result.
