@@ -78,7 +78,7 @@ export interface Act {
 /** The words that stand around a value on its line. A value may also fill the cell or line that follows `after`. */
 export interface Label { after?: string; before?: string }
 
-/** A rule of `extract` (`td.total`, `a::href`, `@data-id`, `::text` for the row's own), or the cell under a header. A field that a row lacks is null. */
+/** A rule of `extract` (`td.total`, `a::href`, `a::attr(title)`, `@data-id`, `::text` for the row's own), or the cell under a header. A field that a row lacks is null. */
 export type Rule = string | { column: string };
 export type Row = Record<string, string | null>;
 

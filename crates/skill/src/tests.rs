@@ -128,7 +128,7 @@ fn a_misspelled_option_is_an_error() {
 
 #[test]
 fn an_answer_that_is_no_number_does_not_pass_for_null() {
-    fails_with("return { total: Number('x') }", "the answer's total is NaN");
+    fails_with("return { total: Number('x') }", "total came to NaN");
 }
 
 #[test]

@@ -57,6 +57,7 @@ fn the_bundled_tasks_graduate_and_replay_with_inputs_they_never_saw() {
     autobrowse_testkit::eventually("the site is up", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
     let browser = shell_browser(&project);
     project.set("AUTOBROWSE_PLAYGROUND", format!("http://127.0.0.1:{port}")).set("CHROME_PATH", browser.display());
+    std::fs::remove_dir_all(project.path("downloads")).unwrap();
     std::os::unix::fs::symlink(checkout("node_modules"), project.path("node_modules")).unwrap();
     for ((name, inputs), result) in NAMES.into_iter().zip(UNSEEN).zip(&results) {
         validate_skill(&project, &format!("skills/{name}"));

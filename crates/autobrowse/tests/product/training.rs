@@ -402,7 +402,7 @@ fn tasks_run_side_by_side_and_one_failure_stops_no_other() {
     assert_eq!(json!(outcomes), json!([["bad", false, 2], ["broken", false, 0], ["job", true, 2]]));
     assert_eq!(project.read("tasks/job/log.txt").lines().count(), 2, "before each of two runs");
     project.run("run job --input item=Vase").exits(0);
-    assert_eq!(project.read("tasks/job/log.txt").lines().count(), 3);
+    assert_eq!(project.read("tasks/job/log.txt").lines().count(), 2, "and not in real use");
     project.run("iterate --task job").exits(0).has("graduated before");
 }
 
