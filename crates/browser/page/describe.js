@@ -83,6 +83,13 @@ function isChoice(element, role) {
   return hasTwin || (row.matches("tbody > tr, [role=row], li") && (role !== "button" || !formOf(element)?.contains(row)));
 }
 
+/** For the box in a table's header, which ticks every row: CSS for those rows. @param {Element} element */
+function rowsTickedBy(element) {
+  const table = ownRole(element) === "checkbox" ? element.closest("thead, th, [role=columnheader]")?.closest(GRIDS) : null;
+  if (!table || element.closest("tr, [role=row]")?.querySelector("td:not(thead *), [role=gridcell]")) return "";
+  return `${ownSelector(table) ?? cssPath(table)} :is(tr, [role=row]):has(td, [role=gridcell], [role=cell]):not(thead *, tfoot *)`;
+}
+
 /** @param {Element} element */
 function traitsOf(element) {
   const form = formOf(element);
@@ -104,6 +111,7 @@ function traitsOf(element) {
     password: isPassword(element) ? "yes" : "",
     signin: isSignIn(element) ? "yes" : "",
     layer: isInLayer(element) ? "yes" : "",
+    rows: rowsTickedBy(element),
   };
   return Object.fromEntries(Object.entries(traits).filter(([, value]) => value));
 }

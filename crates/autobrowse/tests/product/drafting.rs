@@ -249,6 +249,26 @@ fn only_the_account_that_every_case_shares_may_be_left_out() {
 }
 
 #[test]
+fn ticking_all_rows_stops_where_the_list_has_more_pages() {
+    let table = |names: &str, more: &str| {
+        let rows: String = names
+            .split(' ')
+            .map(|name| format!("<tr><td><input type=checkbox name=id value={name}><td>{name}"))
+            .collect();
+        let all = "<input type=checkbox aria-label=All onclick='form.id.forEach((box) => (box.checked = true))'>";
+        form(&format!("<table><thead><tr><th>{all}<th>Name</thead>{rows}</table>{more}{SAVE}"))
+    };
+    let site = Site::with(&table("ash birch", ""));
+    site.page("/save", "<h1>Saved</h1>").page("/more", &table("elm fir", ""));
+    let project = taught(&task(&site, SAVED, "Save them all."), "check label=All\nclick button=Save");
+    site.page("/", &table("ash birch cedar", ""));
+    ends(&run(&project, &[]), "ok", "");
+    site.page("/", &table("ash birch cedar", "<a rel=next href=/more>Next</a>"));
+    ends(&run(&project, &[]), "failed", "several pages");
+    assert_eq!(site.received("POST", "/save").len(), 2);
+}
+
+#[test]
 fn a_computed_answer_is_drafted_as_its_expression() {
     let site = Site::with(SEARCH);
     site.route("/find", |received| {

@@ -15,7 +15,7 @@ use super::{
     Scope,
     loops::{items_of, split},
     moves::Move,
-    signs::own_words,
+    signs::{own_words, whole_list_guard},
     slot::{Candidate, Origin, Slot},
     spelling::{has_digit, is_date, names_alike},
 };
@@ -100,6 +100,7 @@ impl Scope<'_> {
             } else if given.element().is_some_and(|element| element.trait_of("signin").is_some()) {
                 step.sign_in = Some(SignIn::Uses);
             }
+            preludes.extend(whole_list_guard(given).map(Prelude::Wait));
             if step.writes {
                 preludes.extend(self.identity(position).into_iter().map(Prelude::Wait));
             }

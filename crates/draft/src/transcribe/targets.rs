@@ -58,7 +58,15 @@ fn is_record(element: &Element) -> bool {
     element.choice && (has_data || needs_its_row || has_digit(&element.name))
 }
 
-/// A selector such as `#standard` names one record, and says nothing of why it was chosen.
+/// A selector such as `#standard` names one of several records with figures, and says nothing of why it was chosen.
+fn singles_out(target: &Target, element: &Element) -> bool {
+    let by_own_markup = |selector: &str| {
+        selector.contains('[') || selector.rsplit([' ', '>']).next().is_some_and(|last| last.contains('#'))
+    };
+    let has_figures = element.row.iter().chain([&element.name]).any(|text| has_digit(text));
+    has_figures && !is_position(target) && target.css.as_deref().or(target.xpath.as_deref()).is_some_and(by_own_markup)
+}
+
 fn is_position(target: &Target) -> bool {
     let counts_siblings = |css: &String| [":nth-", ":first-", ":last-"].iter().any(|pseudo| css.contains(pseudo));
     let has_index = |xpath: &String| {
@@ -87,7 +95,8 @@ impl Scope<'_> {
         let by_row = self.in_its_row(own.as_ref().filter(|own| is_selector(own)), element);
         let mut candidates = Vec::new();
         for target in by_name.chain(&by_row).chain(&own).chain(&located) {
-            let is_teachers_position = Some(target) == own.as_ref() && is_position(target);
+            let is_teachers_position =
+                Some(target) == own.as_ref() && is_selector(target) && !singles_out(target, element);
             let is_justified = !is_record(element) || is_teachers_position || self.is_named_by_task(target);
             let ways = self.ways(target, Some(element)).into_iter();
             // A second target is no rival of the first, only its spare.
