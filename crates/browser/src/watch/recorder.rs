@@ -21,6 +21,8 @@ pub(crate) struct Recorder {
     entries: Vec<(String, Entry)>,
     /// The gate may decide a request before or after it is announced.
     parts: HashMap<String, Part>,
+    /// The types and bodies that the gate saw before their requests were announced.
+    early_bodies: HashMap<String, (String, String)>,
     bytes: usize,
 }
 
@@ -49,13 +51,14 @@ impl Recorder {
         if !self.is_on || self.entries.len() >= MOST_ENTRIES {
             return;
         }
-        let body = body_of(request);
+        let announced = || (header(&request["headers"], "content-type").to_owned(), body_of(request));
+        let (request_type, body) = self.early_bodies.remove(id).unwrap_or_else(announced);
         let entry = Entry {
             started: chrono::Utc::now(),
             is_document: kind == "Document",
             method: text(request, "method").into(),
             url: text(request, "url").into(),
-            request_type: header(&request["headers"], "content-type").into(),
+            request_type,
             request_body: if self.has_room_for(body.len()) { body } else { String::new() },
             ..Entry::default()
         };
@@ -64,8 +67,14 @@ impl Recorder {
 
     /// The gate sees bodies that the announcement leaves out, such as that of a form with a file.
     pub fn paused(&mut self, id: &str, content_type: &str, body: &str) {
-        if let Some(entry) = self.latest(id).filter(|entry| entry.status == 0 && body.len() <= MAX_BODY_BYTES) {
-            (entry.request_type, entry.request_body) = (content_type.into(), body.into());
+        if !self.is_on || body.len() > MAX_BODY_BYTES || self.entries.len() >= MOST_ENTRIES {
+            return;
+        }
+        let seen = (content_type.to_owned(), body.to_owned());
+        match self.latest(id) {
+            Some(entry) if entry.status == 0 => (entry.request_type, entry.request_body) = seen,
+            Some(_) => {}
+            None => drop(self.early_bodies.insert(id.into(), seen)),
         }
     }
 
