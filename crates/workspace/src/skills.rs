@@ -39,9 +39,9 @@ pub fn read_skill(path: &Path) -> Result<Option<Skill>> {
     Ok(Some(skill))
 }
 
-/// An editor's line ends make no other program of it.
+/// An editor's line ends, and blank lines at the end, make no other program of it.
 fn read_program(path: &Path) -> Result<Option<String>> {
-    Ok(read_text(path)?.map(|source| source.replace("\r\n", "\n")))
+    Ok(read_text(path)?.map(|source| source.replace("\r\n", "\n").trim_end().to_owned() + "\n"))
 }
 
 impl SkillFolder {
