@@ -16,7 +16,9 @@ use anyhow::{Context, Result, bail, ensure};
 const USAGE: &str = "usage: cargo xtask TASK
   demo                  train the bundled tasks and replay one, with no model
   test [FILTER]         run the tests
-  lint                  check format, clippy, page scripts and crate layers
+  lint                  check format, clippy, scripts and crate layers
+  jobs [APP]...         make skills for chores on real applications, and judge them; see --help
+  jobs --batches        kill and resume batches of writing rows on them; see --help
   miniwob [TASK]...     run scripted solvers on MiniWoB++
   drift [RUNS]          replay the bundled skills on a changed practice site
   bench [PART]...       time the release build beside its peers
@@ -31,6 +33,7 @@ fn main() -> Result<()> {
         ["demo"] => demo(),
         ["test", ref filters @ ..] => test(filters),
         ["lint"] => lint(),
+        ["jobs", ref options @ ..] => jobs(options),
         ["miniwob", ref tasks @ ..] => miniwob(tasks),
         ["drift"] => drift::run(324),
         ["drift", runs] => drift::run(runs.parse()?),
@@ -105,7 +108,7 @@ fn test(filters: &[&str]) -> Result<()> {
     // Tests mostly wait for a browser, so more of them than cores run well.
     finish(
         Command::new("cargo")
-            .args(["test", "--workspace", "--tests", "--", "--test-threads=4"])
+            .args(["test", "--workspace", "--tests", "--no-fail-fast", "--", "--test-threads=4"])
             .args(filters)
             .env("PATH", path)
             .current_dir(root()),
@@ -118,9 +121,35 @@ fn lint() -> Result<()> {
     run("cargo", &["fmt", "--all", "--check"])?;
     run("cargo", &["clippy", "--quiet", "--workspace", "--all-targets", "--", "--deny", "warnings"])?;
     run("npx", &["eslint", "--max-warnings", "0", "."])?;
-    ["crates/browser/page", "crates/report/page", "crates/playground/site", "xtask"]
-        .iter()
-        .try_for_each(|folder| run("npx", &["tsc", "--project", folder]))
+    run(
+        install::python_package("ruff==0.17.5", false)?.join("bin/ruff"),
+        &["check", "--quiet", "--no-cache", "xtask/jobs"],
+    )?;
+    [
+        "crates/browser/page",
+        "crates/skill/js",
+        "crates/draft/js",
+        "crates/replay/playwright",
+        "crates/report/page",
+        "crates/playground/site",
+        "xtask",
+    ]
+    .iter()
+    .try_for_each(|folder| run("npx", &["tsc", "--project", folder]))
+}
+
+/// `--release` chooses the build, and `--batches` the runner. The other options are the runner's.
+fn jobs(options: &[&str]) -> Result<()> {
+    let mut runner = Command::new("python3");
+    let script = if options.contains(&"--batches") { "xtask/jobs/batches" } else { "xtask/jobs/run" };
+    runner.arg(root().join(script)).args(options.iter().filter(|option| !["--release", "--batches"].contains(option)));
+    if options.contains(&"--playwright") {
+        install::node_modules()?;
+    }
+    if !options.contains(&"--help") {
+        runner.env("AUTOBROWSE", build(options.contains(&"--release"))?);
+    }
+    finish(&mut runner)
 }
 
 fn miniwob(tasks: &[&str]) -> Result<()> {

@@ -51,6 +51,7 @@ pub enum Obstacle {
     NotCheckable(String),
     NotList(String),
     NoValue(String),
+    NoColumn(String),
     ReadOnly(String),
     Invalid(String),
     Focus(String),
@@ -90,6 +91,7 @@ impl Obstacle {
             Self::NotCheckable(_) => "is not a checkbox, radio button or switch. Use `click`".into(),
             Self::NotList(_) => "is not a list of options. Use `click` or `check`".into(),
             Self::NoValue(_) => "has no value. Use `get text`".into(),
+            Self::NoColumn(headers) => format!("names no one column: {headers}"),
             Self::ReadOnly(_) => "is read-only, and was left as it is. If it opens a picker, `click` it".into(),
             Self::Invalid(why) => format!("does not accept that, and was left as it is: {why}"),
             Self::Focus(_) => "did not take the focus, so nothing was typed. `click` it, then `type`".into(),
@@ -171,7 +173,7 @@ pub enum CommandError {
 
 impl CommandError {
     /// Says what the obstacle was about.
-    pub(crate) fn about(self, subject: &(impl ToString + ?Sized)) -> Self {
+    pub fn about(self, subject: &(impl ToString + ?Sized)) -> Self {
         match self {
             Self::Obstacle { obstacle, .. } => Self::Obstacle { subject: subject.to_string(), obstacle },
             other => other,

@@ -2,7 +2,10 @@
 
 use serde_json::{Map, Value};
 
-use crate::text::fold;
+use crate::{
+    number::read_number,
+    text::{clip, count, fold},
+};
 
 /// The last JSON block of a reply, fenced or bare.
 pub fn last_json(reply: &str) -> Option<Value> {
@@ -31,7 +34,7 @@ pub fn last_json(reply: &str) -> Option<Value> {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-#[error("the answer cites `{0}`, but no extract result has that name")]
+#[error("the answer cites `{0}`, but no result of `extract` or `compute` has that name")]
 pub struct UnknownCitation(String);
 
 /// The name in `{"$from": "x1"}`.
@@ -40,44 +43,46 @@ pub fn citation(value: &Value) -> Option<&str> {
 }
 
 /// Replaces each citation with the extracted rows, converted to the types of the example.
-pub fn resolve(answer: &Value, example: &Value, extracts: &[Value]) -> Result<Value, UnknownCitation> {
+pub fn resolve(answer: &Value, example: &Value, results: &[Value], language: &str) -> Result<Value, UnknownCitation> {
     if let Some(name) = citation(answer) {
         let index = name.strip_prefix('x').and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
-        let rows = index.and_then(|index| extracts.get(index)).ok_or_else(|| UnknownCitation(name.into()))?;
-        return Ok(convert(rows.clone(), example));
+        let rows = index.and_then(|index| results.get(index)).ok_or_else(|| UnknownCitation(name.into()))?;
+        return Ok(convert(rows.clone(), example, language));
     }
     match answer {
         Value::Object(fields) => {
-            let resolved =
-                fields.iter().map(|(name, field)| Ok((name.clone(), resolve(field, &example[name], extracts)?)));
+            let resolved = fields
+                .iter()
+                .map(|(name, field)| Ok((name.clone(), resolve(field, &example[name], results, language)?)));
             resolved.collect::<Result<Map<_, _>, _>>().map(Value::Object)
         }
-        Value::Array(items) => items.iter().map(|item| resolve(item, &example[0], extracts)).collect(),
+        Value::Array(items) => items.iter().map(|item| resolve(item, &example[0], results, language)).collect(),
         other => Ok(other.clone()),
     }
 }
 
-/// Converts text read from a page to the types of the example, where that is beyond doubt.
-pub fn convert(value: Value, example: &Value) -> Value {
+/// Converts text read from a page in this language to the types of the example, where that is beyond doubt.
+pub fn convert(value: Value, example: &Value, language: &str) -> Value {
     match (value, example) {
-        (Value::String(text), Value::Number(_)) => number_in(&text).unwrap_or(Value::String(text)),
+        (Value::String(text), Value::Number(_)) => read_number(&text, language).unwrap_or(Value::String(text)),
         (Value::String(text), Value::Bool(_)) => match fold(&text).as_str() {
             "true" | "yes" => Value::Bool(true),
             "false" | "no" => Value::Bool(false),
             _ => Value::String(text),
         },
-        (Value::Array(items), _) => items.into_iter().map(|item| convert(item, &example[0])).collect(),
+        (Value::Array(items), _) => items.into_iter().map(|item| convert(item, &example[0], language)).collect(),
         (Value::Object(fields), Value::String(_) | Value::Number(_)) if fields.len() == 1 => {
-            convert(fields.into_values().next().unwrap_or_default(), example)
+            convert(fields.into_values().next().unwrap_or_default(), example, language)
         }
         (Value::Object(fields), _) => {
-            fields.into_iter().map(|(name, field)| (name.clone(), convert(field, &example[&name]))).collect()
+            fields.into_iter().map(|(name, field)| (name.clone(), convert(field, &example[&name], language))).collect()
         }
         (other, _) => other,
     }
 }
 
-/// The one number in a text such as `$1,234.50`, `1.234,50 €` or `12 items`.
+/// The one number in a text such as `$1,234.50`, `1.234,50 €` or `12 items`, loosely, for comparing spellings.
+/// A value that goes into an answer is read by [`read_number`].
 pub fn number_in(text: &str) -> Option<Value> {
     match &numbers_in(text)[..] {
         [number] if number.fract() == 0.0 && number.abs() < 9e15 => Some((*number as i64).into()),
@@ -120,10 +125,9 @@ fn problem_at(place: &str, value: &Value, example: &Value, allows_null: bool) ->
         (Value::Null, _) => {
             (!allows_null).then(|| format!("{place} is missing or null, but must be {}", type_name(example)))
         }
-        (Value::Object(_), Value::Object(wanted)) => wanted.iter().find_map(|(name, field)| {
-            let inner = if place == "the answer" { format!("`{name}`") } else { format!("`{name}` of {place}") };
-            problem_at(&inner, &value[name], field, allows_null)
-        }),
+        (Value::Object(_), Value::Object(wanted)) => {
+            wanted.iter().find_map(|(name, field)| problem_at(&place_of(name, place), &value[name], field, allows_null))
+        }
         (Value::Array(items), Value::Array(_)) => items
             .iter()
             .enumerate()
@@ -171,6 +175,46 @@ pub fn satisfies(value: &Value, expected: &Value) -> bool {
         }
         _ => value == expected,
     }
+}
+
+/// Where a program's answer is not the one that a run gave. Case, spacing and the agent's prose do not count.
+pub fn difference(answer: &Value, wanted: &Value) -> Option<String> {
+    difference_at("the answer", answer, wanted)
+}
+
+fn difference_at(place: &str, value: &Value, wanted: &Value) -> Option<String> {
+    let is_same = match (value, wanted) {
+        (Value::Object(_), Value::Object(fields)) => {
+            let mut values = fields.iter().filter(|(name, _)| !crate::verify::PROSE_FIELDS.contains(&name.as_str()));
+            return values.find_map(|(name, field)| difference_at(&place_of(name, place), &value[name], field));
+        }
+        (Value::Array(items), Value::Array(others)) if items.len() != others.len() => {
+            return Some(format!("{place} has {}, and had {} in the run", count(items.len(), "item"), others.len()));
+        }
+        (Value::Array(items), Value::Array(others)) => {
+            let mut pairs = items.iter().zip(others).enumerate();
+            return pairs
+                .find_map(|(i, (item, other))| difference_at(&format!("item {} of {place}", i + 1), item, other));
+        }
+        (Value::Number(a), Value::Number(b)) => a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() < 1e-9),
+        (Value::String(a), Value::String(b)) => fold(a) == fold(b),
+        (Value::Null, Value::String(text)) | (Value::String(text), Value::Null) => text.is_empty(),
+        _ => value == wanted,
+    };
+    let shown = |value: &Value| clip(&value.to_string(), 200).into_owned();
+    (!is_same).then(|| format!("{place} is {}, and was {} in the run", shown(value), shown(wanted)))
+}
+
+fn place_of(field: &str, outer: &str) -> String {
+    if outer == "the answer" { format!("`{field}`") } else { format!("`{field}` of {outer}") }
+}
+
+/// Whether a field that the task's Output does not name is only a run's own account of its write: words, or an input
+/// said again. A number, a code or a flag may be what the task asked for.
+pub fn is_account(value: &Value, inputs: &crate::inputs::Inputs) -> bool {
+    let is_words =
+        value.as_str().is_some_and(|text| text.contains(' ') || !text.contains(|c: char| c.is_ascii_digit()));
+    value.is_null() || is_words || inputs.iter().any(|(_, given)| given == plain(value))
 }
 
 /// Every text and number in the value, each with its path, such as `rows[0].title`.
@@ -236,8 +280,8 @@ mod tests {
     #[test]
     fn citations_become_typed_rows() {
         let resolved =
-            resolve(&json!({"rows": {"$from": "x1"}}), &json!({"rows": [{"n": 1}]}), &[json!([{"n": "1,200"}])]);
+            resolve(&json!({"rows": {"$from": "x1"}}), &json!({"rows": [{"n": 1}]}), &[json!([{"n": "1.200"}])], "de");
         assert_eq!(resolved.unwrap(), json!({"rows": [{"n": 1200}]}));
-        assert!(resolve(&json!({"$from": "x2"}), &Value::Null, &[]).is_err());
+        assert!(resolve(&json!({"$from": "x2"}), &Value::Null, &[], "").is_err());
     }
 }

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use crate::{
     inputs::Inputs,
-    outcome::Write,
     usage::{Cost, Usage},
+    writes::Write,
 };
 
 /// Why a run stopped.
@@ -89,6 +89,15 @@ pub struct RunInfo {
     pub strategy_version: Option<u32>,
     /// Runs form a streak only if this is equal.
     pub fingerprint: String,
+    /// Identifies what the task asked for, whatever the strategy and the models were.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub task_digest: String,
+    /// The practice site's address in this run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub playground: Option<String>,
+    /// What `{{unique}}` came to.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub unique: String,
     pub model: String,
     pub source: Source,
     /// What the built-in placeholders of the task's text, such as `today`, came to in this run.
@@ -96,6 +105,14 @@ pub struct RunInfo {
     pub worked_out: IndexMap<String, String>,
     pub today: NaiveDate,
     pub started_at: DateTime<Utc>,
+}
+
+impl RunInfo {
+    /// What the placeholders stood for in this run.
+    pub fn values(&self) -> crate::values::Values {
+        let moment = crate::inputs::Moment { today: self.today, unique: self.unique.clone() };
+        crate::values::Values { inputs: self.inputs.clone(), moment, playground: self.playground.clone() }
+    }
 }
 
 /// One thing that the verifier looked at.
@@ -118,7 +135,14 @@ pub struct Ending {
     pub evidence: Vec<Evidence>,
 }
 
+/// The entry among a run's evidence that lists the fields which nothing checked.
+pub const UNCHECKED: &str = "not checked, since no judge is set";
+
 impl Ending {
+    pub fn is_unchecked(&self) -> bool {
+        self.evidence.iter().any(|evidence| evidence.check == UNCHECKED)
+    }
+
     /// The ending of a run that stopped before there was anything to verify.
     pub fn stopped(status: Status, reason: impl ToString) -> Self {
         let verdict = status.verdict().unwrap_or(Verdict::Error);
@@ -147,6 +171,11 @@ pub struct RunResult {
 }
 
 impl RunResult {
+    /// Whether the site has taken one of its writes, or may have.
+    pub fn may_have_written(&self) -> bool {
+        crate::writes::Ledger(self.writes.clone()).status(false) == crate::writes::RowStatus::InDoubt
+    }
+
     pub fn passed(&self) -> bool {
         self.ending.verdict == Verdict::Pass
     }

@@ -7,11 +7,10 @@ use std::{
     time::Duration,
 };
 
-use autobrowse_core::{FORMAT_VERSION, text::digest};
+use autobrowse_core::{FORMAT_VERSION, text::digest, writes::RowStatus};
 use autobrowse_harness::{
     Done, Executor, Fault, HarnessError, Job, Kind, Playable, Played, Progress, Rig, Row, RowResult,
 };
-use autobrowse_replay::ReplayStatus;
 use autobrowse_workspace::TaskFolder;
 use futures::{FutureExt, StreamExt, future::BoxFuture};
 use tokio::sync::{Mutex, OnceCell};
@@ -44,6 +43,8 @@ impl Executor for Queue {
 
     fn run(&self, job: Job) -> BoxFuture<'_, Result<Done, HarnessError>> {
         let work = async {
+            let _loan = if job.may_call_model() { self.rig.budget.lend().await } else { None };
+            self.require_means_for(&job)?;
             match job {
                 Job::Attempt { attempt, task, dir } => self.attempt(Box::new(attempt), &task, &dir).await,
                 Job::Row { id, row, playable, downloads, .. } => {
@@ -75,6 +76,20 @@ impl Queue {
         self.server.get_or_try_init(|| Server::connect(&self.address)).await
     }
 
+    /// The command may have been interrupted, or the budget spent, while the job waited for its turn.
+    fn require_means_for(&self, job: &Job) -> Result<(), HarnessError> {
+        let checked = match () {
+            () if self.rig.cancel.is_cancelled() => Err(HarnessError::Cancelled),
+            () if job.has_agent() => self.rig.budget.check(),
+            () => Ok(()),
+        };
+        if let (Err(_), Job::Attempt { dir, .. }) = (&checked, job) {
+            // An empty folder would count as a run.
+            std::fs::remove_dir(dir).ok();
+        }
+        checked
+    }
+
     fn ticket(&self, id: String, task: &str, bundle: String, work: Work) -> Ticket {
         let (budget_left, profile) = (self.rig.budget.left(), self.rig.profile.clone());
         Ticket { version: FORMAT_VERSION, id, task: task.into(), bundle, uploads: None, budget_left, profile, work }
@@ -88,7 +103,12 @@ impl Queue {
     ) -> Result<Done, HarnessError> {
         let name = &task.task.name;
         let bundle = self.upload(&task_bundle(task).map_err(FleetError::from)?).await?;
-        let ticket = self.ticket(format!("{:016x}", fastrand::u64(..)), name, bundle, Work::Attempt(attempt));
+        let mut ticket = self.ticket(format!("{:016x}", fastrand::u64(..)), name, bundle, Work::Attempt(attempt));
+        let mut record = Bundle::default();
+        record.add_folder(ticket::UPLOADS, dir).map_err(FleetError::from)?;
+        if !record.is_empty() {
+            ticket.uploads = Some(self.upload(&record).await?);
+        }
         let stopped = |message: String| Err(HarnessError::Stopped { message, fault: Fault::Service });
         match self.submit(&ticket).await? {
             Receipt::Done { done: Done::Attempt(mut attempted), files, folder } => {
@@ -135,12 +155,10 @@ impl Queue {
             ticket.uploads = Some(self.upload(&uploads).await?);
         }
         let receipt = loop {
-            // After a coordinator's restart the result may be there. One that sent nothing is worth another try.
+            // After a coordinator's restart the result may be there. One that changed nothing is worth another try.
             match self.receipt(&ticket.id).await? {
                 Some(Receipt::Refused { .. } | Receipt::GivenUp) => ticket.id += "r",
-                Some(Receipt::Done { done: Done::Row(played), .. })
-                    if played.result.status == ReplayStatus::Failed && played.result.writes.is_empty() =>
-                {
+                Some(Receipt::Done { done: Done::Row(played), .. }) if played.result.status == RowStatus::Failed => {
                     ticket.id += "r"
                 }
                 Some(receipt) => break receipt,
@@ -174,10 +192,10 @@ impl Queue {
             }
             Receipt::Refused { message, fault } => Err(HarnessError::Stopped { message, fault }),
             Receipt::InDoubt => unfinished(
-                ReplayStatus::InDoubt,
+                RowStatus::InDoubt,
                 "its worker was lost while it was writing. Check the site before running it again".into(),
             ),
-            _ => unfinished(ReplayStatus::Failed, given_up()),
+            _ => unfinished(RowStatus::Failed, given_up()),
         }
     }
 
@@ -284,10 +302,8 @@ fn row_bundle(playable: &Playable) -> Result<Bundle> {
         instructions: playable.task.as_ref().map(|(_, text)| text.clone()),
         ..Program::default()
     };
-    match playable.kind() {
-        Kind::Compiled(skill) => program.skill = Some((*skill).clone()),
-        Kind::Imported(_, text) => program.imported = Some(text.to_string()),
-        Kind::Agent => {}
+    if let Kind::Program(skill) = playable.kind() {
+        program.skill = Some((*skill).clone());
     }
     bundle.add(ticket::PROGRAM, &serde_json::to_vec(&program)?, false);
     Ok(bundle)

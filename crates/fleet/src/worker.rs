@@ -12,8 +12,7 @@ use std::{
 
 use async_nats::jetstream::{AckKind, Message};
 use autobrowse_core::{from_stored, task::Check};
-use autobrowse_harness::{Claims, Done, Fault, HarnessError, Job, Kind, Local, Playable, Progress, Rig};
-use autobrowse_replay::Imported;
+use autobrowse_harness::{Claims, Done, Fault, HarnessError, Job, Kind, Local, PLAYED_RECORD, Playable, Progress, Rig};
 use autobrowse_workspace::{TaskFolder, Workspace};
 use futures::{FutureExt, StreamExt, future::BoxFuture};
 use tempfile::TempDir;
@@ -23,13 +22,14 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     FleetError, Result, Server,
     bundle::Bundle,
-    server::ACK_WAIT,
+    server::{ACK_WAIT, patiently},
     ticket::{self, Program, Receipt, Ticket, Work},
 };
 
 /// A job that has been delivered this often without a result is given up.
 pub const MOST_TRIES: i64 = 3;
 const PULL_WAIT: Duration = Duration::from_secs(1);
+const LISTENING: Duration = Duration::from_millis(250);
 const LARGEST_RECEIPT: usize = 256 << 10;
 const MOST_BUNDLES: usize = 64;
 
@@ -61,7 +61,7 @@ struct Claim {
 }
 
 impl Claims for Claim {
-    fn claim<'a>(&'a self, _: &'a str) -> BoxFuture<'a, Result<(), String>> {
+    fn claim(&self) -> BoxFuture<'_, Result<(), String>> {
         async {
             let is_ours = self.is_held.load(Ordering::SeqCst)
                 || self.server.set_once(&self.key, self.token.as_bytes()).await.map_err(|error| error.to_string())?;
@@ -99,7 +99,8 @@ impl Worker {
                 Err(error) => self.rig.observer.progress("worker", Progress::Warning(error.to_string())),
             }
         }
-        self.server.client.flush().await.ok();
+        // A server that is gone would be waited for without end.
+        tokio::time::timeout(ACK_WAIT, self.server.client.flush()).await.ok();
     }
 
     /// Makes sure that the job has a result.
@@ -109,14 +110,44 @@ impl Worker {
             .ok()
             .and_then(|ticket| Some(ticket["id"].as_str()?.to_owned()));
         let Some(id) = id else { return Ok(()) };
-        let has_result = async || Ok::<_, FleetError>(self.server.get(&ticket::result_key(&id)).await?.is_some());
-        if has_result().await? {
+        if self.has_result(&id).await? {
             return Ok(());
         }
         let token = format!("{:016x}", fastrand::u64(..));
         let claim =
             Arc::new(Claim { server: self.server.clone(), key: ticket::claim_key(&id), token, is_held: false.into() });
-        let receipt = match from_stored::<Ticket>(&text) {
+        let signs_of_life = async {
+            loop {
+                tokio::time::sleep(ACK_WAIT / 6).await;
+                if claim.is_held.load(Ordering::SeqCst) {
+                    self.server.client.publish(ticket::alive_subject(&id), Vec::new().into()).await.ok();
+                }
+            }
+        };
+        tokio::select! { settled = self.give_result(&id, message, cache, &claim) => settled, never = signs_of_life => never }
+    }
+
+    async fn has_result(&self, id: &str) -> Result<bool> {
+        Ok(self.server.get(&ticket::result_key(id)).await?.is_some())
+    }
+
+    /// Waits for the result of a job that another worker has claimed. Returns false if that worker falls silent.
+    async fn is_finished_by_holder(&self, id: &str) -> Result<bool> {
+        let mut signs = patiently("be listened to", || self.server.client.subscribe(ticket::alive_subject(id))).await?;
+        // Silence is counted in the server's answers, so that an outage does not pass for it.
+        let mut silence = Duration::ZERO;
+        while !self.has_result(id).await? {
+            if silence >= ACK_WAIT {
+                return Ok(false);
+            }
+            let was_heard = matches!(tokio::time::timeout(LISTENING, signs.next()).await, Ok(Some(_)));
+            silence = if was_heard { Duration::ZERO } else { silence + LISTENING };
+        }
+        Ok(true)
+    }
+
+    async fn give_result(&self, id: &str, message: &Message, cache: &Cache, claim: &Arc<Claim>) -> Result<()> {
+        let receipt = match from_stored::<Ticket>(&String::from_utf8_lossy(&message.payload)) {
             _ if self.server.get(&claim.key).await?.is_some() => None,
             _ if message.info().is_ok_and(|info| info.delivered > MOST_TRIES) => Some(Receipt::GivenUp),
             Err(error) => Some(Receipt::Refused {
@@ -134,17 +165,9 @@ impl Worker {
         };
         // Whoever publishes a result holds the claim, so that no other delivery can write after it.
         let receipt = match receipt {
-            Some(receipt) if claim.claim("").await.is_ok() => receipt,
-            _ => {
-                // The claim's holder may be alive, and about to finish.
-                for _ in 0..ACK_WAIT.as_secs() * 4 {
-                    if has_result().await? {
-                        return Ok(());
-                    }
-                    tokio::time::sleep(Duration::from_millis(250)).await;
-                }
-                Receipt::InDoubt
-            }
+            Some(receipt) if claim.claim().await.is_ok() => receipt,
+            _ if self.is_finished_by_holder(id).await? => return Ok(()),
+            _ => Receipt::InDoubt,
         };
         let mut bytes = serde_json::to_vec(&receipt)?;
         if bytes.len() > LARGEST_RECEIPT {
@@ -152,8 +175,8 @@ impl Worker {
             self.server.upload(&name, &bytes).await?;
             bytes = serde_json::to_vec(&Receipt::Stored(name))?;
         }
-        self.server.set_once(&ticket::result_key(&id), &bytes).await?;
-        self.server.client.publish(ticket::done_subject(&id), Vec::new().into()).await.ok();
+        self.server.set_once(&ticket::result_key(id), &bytes).await?;
+        self.server.client.publish(ticket::done_subject(id), Vec::new().into()).await.ok();
         Ok(())
     }
 
@@ -161,7 +184,7 @@ impl Worker {
         let scratch = tempfile::Builder::new().prefix("autobrowse-job-").tempdir().map_err(FleetError::from)?;
         let rig =
             Arc::new(self.rig.elsewhere(Workspace::at(scratch.path())?, ticket.budget_left, ticket.profile.clone()));
-        let unpacked = self.unpacked(&ticket, &rig, cache).await?;
+        let unpacked = self.unpacked(&ticket, cache).await?;
         let refused = |message: String| HarnessError::Stopped { message, fault: Fault::Input };
         let (dir, downloads) = (scratch.path().join(ticket::TRACE), scratch.path().join(ticket::DOWNLOADS));
         let job = match (ticket.work, &unpacked.task, &unpacked.playable) {
@@ -174,6 +197,12 @@ impl Worker {
                     )));
                 }
                 std::fs::create_dir(&dir).map_err(FleetError::from)?;
+                if let Some(name) = &ticket.uploads {
+                    self.bundle(name)
+                        .await?
+                        .unpack(ticket::UPLOADS, &dir, |_, bytes| bytes)
+                        .map_err(FleetError::from)?;
+                }
                 Job::Attempt { attempt: *attempt, task: task.clone(), dir: dir.clone() }
             }
             (Work::Row(mut row), _, Some(playable)) => {
@@ -205,6 +234,7 @@ impl Worker {
         let token = claim.token.clone();
         let done = Local(rig).run_claiming(job, claim).await?;
         let trace = if let Done::Row(played) = &done { played.result.trace_dir.clone().unwrap_or(dir) } else { dir };
+        std::fs::remove_file(trace.join(PLAYED_RECORD)).ok();
         let mut files = Bundle::default();
         files
             .add_folder(ticket::TRACE, &trace)
@@ -221,7 +251,7 @@ impl Worker {
         Ok(serde_json::from_slice(&self.server.download(name).await?)?)
     }
 
-    async fn unpacked(&self, ticket: &Ticket, rig: &Rig, cache: &Cache) -> Result<Arc<Unpacked>, HarnessError> {
+    async fn unpacked(&self, ticket: &Ticket, cache: &Cache) -> Result<Arc<Unpacked>, HarnessError> {
         let mut cache = cache.lock().await;
         let key = format!("{} {} {:?}", ticket.bundle, ticket.task, ticket.profile);
         if let Some(unpacked) = cache.get(&key) {
@@ -231,15 +261,9 @@ impl Worker {
         self.bundle(&ticket.bundle).await?.unpack("", folder.path(), |_, bytes| bytes).map_err(FleetError::from)?;
         let task = TaskFolder::read(&ticket.task, &folder.path().join(ticket::TASK))?.map(Arc::new);
         let playable = match autobrowse_workspace::read_json::<Program>(&folder.path().join(ticket::PROGRAM))? {
-            Some(Program { skill, imported, called, instructions }) => {
-                let import = |text: String| {
-                    Some(Kind::Imported(Arc::new(Imported::choose(&text, Some(&ticket.task)).ok()?), text.into()))
-                };
-                let kind = skill
-                    .map(|skill| Kind::Compiled(Arc::new(skill)))
-                    .or_else(|| imported.and_then(import))
-                    .unwrap_or(Kind::Agent);
-                Some(Arc::new(Playable::new(rig, kind, called, task.clone().zip(instructions))))
+            Some(Program { skill, called, instructions }) => {
+                let kind = skill.map_or(Kind::Agent, |skill| Kind::Program(Arc::new(skill)));
+                Some(Arc::new(Playable::new(kind, called, task.clone().zip(instructions))))
             }
             None => None,
         };

@@ -37,7 +37,7 @@ pub struct Bundled {
     recording: &'static str,
 }
 
-pub const BUNDLED: [Bundled; 3] = bundled!("library-search", "report-pothole", "water-bill");
+pub const BUNDLED: [Bundled; 4] = bundled!("book-room", "library-search", "report-pothole", "water-bill");
 
 /// The models that the user named, or that follow from the keys that are set.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -53,7 +53,7 @@ impl ModelChoice {
         let inner = self.inner.clone().unwrap_or(ModelName::Recorded);
         match role {
             Role::Inner => inner,
-            Role::Judge => self.judge.clone().unwrap_or(inner),
+            Role::Judge => self.judge.clone().unwrap_or_else(|| self.of(Role::Outer)),
             Role::Outer => self.outer.clone().unwrap_or_else(|| inner.default_outer()),
         }
     }
@@ -71,11 +71,19 @@ impl ModelChoice {
 pub struct Budget {
     limit: Option<f64>,
     spent: Mutex<f64>,
+    /// Shared by this process's calls, and taken whole by a job that spends elsewhere.
+    purse: tokio::sync::RwLock<()>,
 }
 
 impl Budget {
     pub fn new(limit: Option<f64>) -> Self {
-        Self { limit, spent: Mutex::default() }
+        Self { limit, ..Self::default() }
+    }
+
+    /// Keeps all that is left for one job in another process, which cannot see what is spent meanwhile.
+    pub async fn lend(&self) -> Option<tokio::sync::RwLockWriteGuard<'_, ()>> {
+        self.limit?;
+        Some(self.purse.write().await)
     }
 
     pub fn left(&self) -> Option<f64> {
@@ -128,6 +136,7 @@ impl Rig {
 
     /// One model call, within the budget.
     pub(crate) async fn call(&self, task: &str, model: &Model, request: &Request<'_>) -> Result<Reply> {
+        let _purse = self.unless_cancelled(self.budget.purse.read()).await?;
         self.budget.check()?;
         let reply = self.unless_cancelled(model.reply(request)).await??;
         self.budget.spend(reply.usage.cost_usd);

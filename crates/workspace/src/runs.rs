@@ -104,6 +104,15 @@ impl Workspace {
         }
     }
 
+    /// Removes a trace of the task, which may be its latest run.
+    pub fn discard_trace(&self, task: &str, dir: &Path) -> Result<()> {
+        std::fs::remove_dir_all(dir).at(dir)?;
+        match self.runs(task).last() {
+            Some(last) => self.point_latest(task, &format!("run-{:03}", last.number)),
+            None => std::fs::remove_file(self.traces_dir(task).join("latest")).or(Ok(())),
+        }
+    }
+
     fn point_latest(&self, task: &str, claimed: &str) -> Result<()> {
         let parent = self.traces_dir(task);
         let (draft, latest) = (parent.join(format!(".latest-{claimed}")), parent.join("latest"));
@@ -207,6 +216,16 @@ impl Recorder {
             .try_for_each(|log| log.append(&timed).and_then(|()| if is_journal { log.sync() } else { Ok(()) }));
         trace.0.push(timed);
         written
+    }
+
+    /// Changes the events so far. The file is written in place, since its lock says that the run is alive.
+    pub fn rewrite(&self, change: impl Fn(Event) -> Event) -> Result<()> {
+        let (log, trace) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        trace.0.iter_mut().for_each(|timed| timed.event = change(timed.event.clone()));
+        let Some(log) = log else { return Ok(()) };
+        log.clear()?;
+        trace.0.iter().try_for_each(|timed| log.append(timed))?;
+        log.sync()
     }
 
     pub fn with_trace<T>(&self, read: impl FnOnce(&Trace) -> T) -> T {

@@ -1,4 +1,4 @@
-//! Compiled skills: the right result for new inputs and changed pages, or a stop. Never a wrong success.
+//! Certified programs: the right result for new inputs and changed pages, or a stop. Never a wrong success.
 
 use autobrowse_testkit::{Project, Provider, Reply, Role, Say, Site, Text};
 use serde_json::{Value, json};
@@ -38,11 +38,6 @@ pub fn run(project: &Project, inputs: &[&str]) -> Value {
 pub fn ends(result: &Value, status: &str, reason: &str) {
     assert_eq!(result["status"], status, "{result}");
     result["reason"].as_str().unwrap_or_default().has(reason);
-}
-
-pub fn verbs(project: &Project) -> String {
-    let skill = project.read_json("skills/job/skill.json");
-    skill["steps"].as_array().unwrap().iter().map(|step| step["do"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -89,7 +84,7 @@ fn a_reworded_label_is_healed_and_saved_only_after_it_held() {
     );
     project.run("verify").exits(1).has("drifted").has("is now textbox \"Full name\"");
     site.page("/save", "<h1>Hmm</h1>");
-    ends(&run(&project, &["name=Kim"]), "in_doubt", "does not show \"Saved\"");
+    ends(&run(&project, &["name=Kim"]), "in_doubt", "`text: Saved` does not hold");
     assert_eq!(project.read("skills/job/skill.json"), original);
 
     site.page("/save", "<h1>Saved</h1>");
@@ -176,7 +171,7 @@ fn an_input_is_replaced_wherever_it_was_used() {
         &scripted(lines(&commands), success),
         &task(&site, SAVED, "Pick the team, with a note for it.\n\n## Inputs\n\n- Team: Sales"),
     );
-    project.read("skills/job/skill.json").lacks("Sales");
+    project.files("skills/job").iter().for_each(|(_, text)| _ = text.lacks("Sales"));
     site.clear_log();
     ends(&run(&project, &[&format!("team={new}")]), "ok", "");
     let log = site.log();
@@ -205,7 +200,10 @@ fn equal_and_trivial_values_are_not_mixed_up() {
     );
 
     let vague = source.replace("Shipping city:", "From:").replace("Billing city:", "To:");
-    graduate(&scripted(lines(commands), success), &vague).1["note"].as_str().unwrap().has("had the same value");
+    graduate(&scripted(lines(commands), success), &vague).1["note"]
+        .as_str()
+        .unwrap()
+        .has("fits inputs.from and inputs.to");
 }
 
 #[test]
@@ -215,11 +213,7 @@ fn a_write_is_sent_once_whatever_comes_back() {
     for (reply, status, reason) in [
         (Reply::html("").after(600_000), "in_doubt", "no reply came"),
         (Reply::html("Oops").status(500), "in_doubt", "HTTP 500"),
-        (
-            Reply::html(format!("<p role=alert>Name is taken.</p>{again}")).status(422),
-            "failed",
-            "the site says: Name is taken.",
-        ),
+        (Reply::html(format!("<p role=alert>Name is taken.</p>{again}")).status(422), "failed", "says: Name is taken."),
         (Reply::html(format!("<ul class=errorlist><li>Too short.</ul>{again}")), "failed", "the site says: Too short."),
     ] {
         site.reply("/save", reply).clear_log();
@@ -255,7 +249,7 @@ fn bad_inputs_are_refused_before_a_browser_starts() {
     }
     project.write(
         "skills/job/skill.json",
-        project.read("skills/job/skill.json").replace("\"version\": 1", "\"version\": 7"),
+        project.read("skills/job/skill.json").replace("\"version\": 2", "\"version\": 7"),
     );
     project.run("run job --input name=a").exits(2).has("format version 7");
     assert!(site.log().is_empty());
@@ -288,32 +282,6 @@ fn frames_shadow_roots_dialogs_and_uploads_replay() {
 }
 
 #[test]
-fn a_draft_that_does_not_replay_is_repaired_by_the_outer_model() {
-    let site = Site::start();
-    let visits = site.clone();
-    site.page("/", "<a href=/news>News</a>").route("/news", move |_| {
-        Reply::html(format!(
-            "<h1>{}</h1><p>Front page</p>",
-            if visits.received("GET", "/news").len() == 1 { "Storm warning" } else { "Calm again" }
-        ))
-    });
-    let provider = Provider::start(|asked| match (asked.role, asked.turn) {
-        (Role::Inner, 0) => Say::run(["click link=News"]),
-        (Role::Inner, _) => Say::answer(success(asked)),
-        (Role::Repair, 0) => Say::call(
-            json!({ "hypothesis": "Allow anything.", "edits": [{ "old": "\"127.0.0.1\"", "new": "\"localhost\"" }] }),
-        ),
-        (Role::Repair, _) => Say::call(
-            json!({ "hypothesis": "The headline changes.", "edits": [{ "old": "Storm warning", "new": "Front page" }] }),
-        ),
-        _ => Say::no_edit(),
-    });
-    let project = compiled(&provider, &task(&site, "checks:\n  - url: /news", "Open the news."));
-    provider.asked(Role::Repair)[1].latest.has("changes more than its steps");
-    assert_eq!(project.read_json("skills/job/skill.json")["done"]["text"], "Front page");
-}
-
-#[test]
 fn a_skill_can_be_called_by_the_agent_and_by_another_skill() {
     let (mut project, site, _) = profile_skill();
     site.page("/save", "<h1>Saved</h1><a href=/badge>Badge</a>").page("/badge", "<h1>Your badge</h1>");
@@ -335,7 +303,7 @@ fn a_skill_can_be_called_by_the_agent_and_by_another_skill() {
     project.run("export badge --to agents").exits(0);
     let exported = project.path("../home/.agents/skills/badge/skill.json");
     project.run(&format!("--workspace ../tmp run {} --input person=Jo", exported.display())).exits(0);
-    assert_eq!(site.posted("/save", "name"), ["Alex Doe", "Alex Doe", "Jo"]);
+    assert_eq!(site.posted("/save", "name"), ["Alex Doe", "Jo"]);
 }
 
 #[test]

@@ -180,18 +180,27 @@ impl Task {
         listed.names().into_iter().chain(declared)
     }
 
-    /// Whether some case leaves the input empty.
+    /// Whether some case leaves the input empty, or its name says so, as in `Note (optional)`.
     pub fn is_optional(&self, name: &str) -> bool {
-        self.cases.iter().any(|case| case.inputs.get(name) == Some(""))
+        name.ends_with("_optional") || self.cases.iter().any(|case| case.inputs.get(name) == Some(""))
+    }
+
+    /// The value of an input that several cases all have alike.
+    pub fn standing_value(&self, name: &str) -> Option<&str> {
+        let value = self.cases[0].inputs.get(name).filter(|_| self.cases.len() > 1 && !self.is_secret(name))?;
+        self.cases.iter().all(|case| case.inputs.get(name) == Some(value)).then_some(value)
     }
 
     /// Where the named input comes from and may go, if it is a secret. `site` serves where it names no domains.
     pub fn secret(&self, name: &str, site: Option<&Url>) -> Option<SecretParameter> {
         let declared = self.declared_secret(name);
         let domains = declared.map(|source| source.domains.clone()).filter(|domains| !domains.is_empty());
+        // The practice site has another port each time.
+        let own_site =
+            |url| if self.uses_playground() { HostPattern::site(url).on_any_port() } else { HostPattern::site(url) };
         self.is_secret(name).then(|| SecretParameter {
             env: declared.map_or_else(|| variable_for(name), |source| source.env.clone()),
-            domains: domains.unwrap_or_else(|| site.map(HostPattern::site).into_iter().collect()),
+            domains: domains.unwrap_or_else(|| site.map(own_site).into_iter().collect()),
         })
     }
 
@@ -203,6 +212,11 @@ impl Task {
             .collect();
         all.dedup_by(|a, b| a.value == b.value);
         Secrets::new(all)
+    }
+
+    /// Identifies what it asks for. A run shows how that is done, whatever cases and checks the task has since.
+    pub fn digest(&self) -> String {
+        crate::text::digest([self.brief.as_str(), self.url.as_deref().unwrap_or_default()])
     }
 
     pub fn uses_playground(&self) -> bool {
