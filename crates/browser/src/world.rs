@@ -35,15 +35,16 @@ macro_rules! scripts {
 /// The page script. Every document parses it.
 pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
     compact(scripts!(
-        "dom", "names", "refs", "snapshot", "find", "describe", "pointer", "fields", "read", "text", "lists", "settle",
-        "places", "markup", "storage"
+        "dom", "names", "state", "refs", "snapshot", "find", "describe", "sign-in", "pointer", "fields", "read",
+        "text", "lists", "settle", "places", "markup", "storage"
     ))
 });
 
 /// The part of the page script that an exported skill needs to find, act and read.
 pub fn script_for_export() -> String {
     compact(scripts!(
-        "hooks", "dom", "names", "refs", "snapshot", "find", "pointer", "fields", "read", "text", "lists", "settle"
+        "hooks", "dom", "names", "state", "refs", "snapshot", "find", "pointer", "fields", "read", "text", "lists",
+        "settle"
     ))
 }
 

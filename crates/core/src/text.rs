@@ -11,6 +11,11 @@ pub const SHORTEST_TELLING_VALUE: usize = 3;
 /// A ref as snapshots print it.
 pub static REF: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" ?\B@e[0-9]+\b").expect("a valid pattern"));
 
+/// A regular expression that is written in the source.
+pub fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a valid pattern")
+}
+
 /// At most `max` characters, with an ellipsis where some were cut.
 pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
     match text.char_indices().nth(max) {

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use autobrowse_core::text::pattern;
 use autobrowse_core::{
     skill::{Skill, folder_name},
     target::ROLES,
@@ -43,10 +44,6 @@ const RUNTIME: [(&str, &str); 15] = modules!(
     "calls",
     "main"
 );
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
 
 /// `called` holds every skill that is called, also through another. `page_script` runs in each frame.
 pub fn to_playwright(skill: &Skill, called: &[Skill], page_script: &str) -> Result<String, ExportError> {

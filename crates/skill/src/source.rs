@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use autobrowse_core::{inputs::placeholders, task::Task, text::pattern};
 use regex::Regex;
 
 /// A string, a piece of a template, a regular expression or a number.
@@ -19,10 +20,6 @@ pub struct Source {
     pub literals: Vec<Literal>,
     /// Names and signs, each with its line. A literal stands here as an empty token.
     tokens: Vec<(u32, String)>,
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
 }
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -49,6 +46,18 @@ fn unescaped(text: &str) -> String {
 }
 
 impl Source {
+    /// Each question that the program leaves open, with its line.
+    pub fn todos(&self) -> Vec<String> {
+        let asked = self.calls_of("todo").into_iter();
+        asked.map(|(line, asked)| format!("line {line}: todo: {}", asked.unwrap_or_default())).collect()
+    }
+
+    /// The inputs that neither the program nor the task's address uses.
+    pub fn unread_inputs<'a>(&self, task: &'a Task) -> impl Iterator<Item = &'a str> {
+        let is_in_url = |name: &str| task.url.iter().flat_map(|url| placeholders(url)).any(|own| own == name);
+        task.input_names().filter(move |name| !task.is_secret(name) && !is_in_url(name) && !self.names(name))
+    }
+
     /// Reads a program that parses.
     pub fn read(mut rest: &str) -> Self {
         let (mut source, mut line) = (Self::default(), 1);

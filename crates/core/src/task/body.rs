@@ -2,6 +2,7 @@
 
 use std::{ops::Range, sync::LazyLock};
 
+use crate::text::pattern;
 use pulldown_cmark::{Event, Parser, Tag};
 use regex::Regex;
 use serde_json::Value;
@@ -47,10 +48,6 @@ struct Section {
     kind: Kind,
     heading: Range<usize>,
     content: Range<usize>,
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
 }
 
 /// A line such as `**Inputs**` or `URL: …`, which people write in place of a heading.

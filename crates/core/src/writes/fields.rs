@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::LazyLock};
 
+use crate::text::pattern;
 use regex::Regex;
 use serde_json::Value;
 use url::{Url, form_urlencoded};
@@ -20,10 +21,6 @@ pub struct Fields(pub Vec<(String, String)>);
 pub enum Operation {
     Query,
     Mutation(String),
-}
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
 }
 
 /// The form in which an entered value is looked for: letters and digits, in lower case.

@@ -22,6 +22,7 @@ mod steps;
 mod targets;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use autobrowse_core::{event::Trace, task::Task};
 use autobrowse_skill::Source;
@@ -71,8 +72,5 @@ pub fn draft(task: &Task, traces: &[&Trace]) -> Draft {
     };
     let tree = merge::merge(paths);
     let (source, constants) = print::print(task, &runs, &tree, &readings);
-    let read = Source::read(&source);
-    let todos =
-        read.calls_of("todo").into_iter().map(|(line, asked)| format!("line {line}: {}", asked.unwrap_or_default()));
-    Draft { todos: todos.collect(), source, constants }
+    Draft { todos: Source::read(&source).todos(), source, constants }
 }

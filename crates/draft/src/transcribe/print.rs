@@ -1,6 +1,6 @@
 //! The tree as source.
 
-use autobrowse_core::{inputs::placeholders, task::Task, text::mentions};
+use autobrowse_core::{task::Task, text::mentions};
 use autobrowse_skill::Source;
 
 use super::{
@@ -34,9 +34,7 @@ pub(super) fn print(task: &Task, runs: &[Run], tree: &Tree, readings: &Readings)
     };
     let body = printer.tree(tree);
     let source = Source::read(&body.join("\n"));
-    let is_in_url = |name: &str| task.url.iter().flat_map(|url| placeholders(url)).any(|own| own == name);
-    let unread = task.input_names().filter(|name| !task.is_secret(name) && !is_in_url(name) && !source.names(name));
-    let guards = unread.map(|name| {
+    let guards = source.unread_inputs(task).map(|name| {
         match runs.iter().all(|run| run.inputs().get(name).is_none_or(|value| value.trim().is_empty())) {
             true => format!(
                 "if ({}) fail({});",

@@ -20,6 +20,7 @@ use super::{
     slot::{Candidate, Origin, Slot},
     spelling::has_digit,
     targets::written,
+    words::own_words,
 };
 use crate::code::{Text, object, string};
 
@@ -201,15 +202,14 @@ impl Scope<'_> {
         let by_label = by_label.map(|(code, Label { after, before })| Reading {
             code: format!("await page.read({code})"),
             subject: format!("{after} {before}"),
-            sign: signs::own_words(self.run, &format!("{after} 0 {before}"))
-                .map(|words| object([("text", string(&words))])),
+            sign: own_words(self.run, &format!("{after} 0 {before}")).map(|words| object([("text", string(&words))])),
             ..Reading::default()
         });
         let by_css =
             || place.css.as_ref().filter(|_| !is_record).map(|css| of_target(written(&Target::css(css), &[]), css));
         // The sentence with which the site answers a write is found by its own words.
         let by_words = || {
-            let words = signs::own_words(self.run, &place.shown)
+            let words = own_words(self.run, &place.shown)
                 .filter(|words| self.run.wrote() && words.len() + 1 < place.shown.len() && words.contains(' '));
             words.filter(|_| !is_record).map(|words| of_target(string(&format!("text={words}")), ""))
         };

@@ -1,47 +1,20 @@
 //! Words that show a state of the site: that a write worked, that a list is empty, that a page is the input's.
 
-use std::sync::LazyLock;
-
 use autobrowse_core::{
     policy::web_url,
     snapshot::shows,
     task::Check,
     text::{SHORTEST_TELLING_VALUE, fold, whole_matches},
 };
-use regex::Regex;
 
 use super::{
     Scope,
     moves::{Move, Page, Run},
     slot::{Candidate, Origin, Slot},
     spelling::has_digit,
+    words::{own_words, speaks_of_lack},
 };
 use crate::code::{member, object, string};
-
-fn pattern(source: &str) -> Regex {
-    Regex::new(source).expect("a valid pattern")
-}
-
-/// The longest stretch of the text that holds no input, number, date or quotation.
-pub(super) fn own_words(run: &Run, text: &str) -> Option<String> {
-    static DATA: LazyLock<Regex> = LazyLock::new(|| {
-        let calendar = r"(jan|febr)uary|march|april|may|june|july|august|(septem|octo|novem|decem)ber|\w+day|[ap]\.?m";
-        pattern(&format!(r#"(?i)\S*[\d@]\S*|["“„«][^"”“»]*["”“»]|\B['‘].*['’]\B|\b({calendar})\b"#))
-    });
-    let mut values: Vec<_> =
-        run.inputs().iter().map(|(_, value)| value.trim()).filter(|value| !value.is_empty()).collect();
-    values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-    let without_inputs = values.into_iter().fold(text.to_owned(), |mut text, value| {
-        // Lower case of ASCII keeps every position.
-        let (lower, value) = (text.to_ascii_lowercase(), value.to_ascii_lowercase());
-        for at in whole_matches(&lower, &value).collect::<Vec<_>>().into_iter().rev() {
-            text.replace_range(at..at + value.len(), " 0 ");
-        }
-        text
-    });
-    let stretches = DATA.split(&without_inputs).map(|words| words.trim_matches(|c: char| !c.is_alphanumeric()));
-    stretches.max_by_key(|words| words.len()).filter(|words| words.len() > 4).map(String::from)
-}
 
 fn text_sign(words: &str) -> Candidate {
     Candidate::new(object([("text", string(words))]), Origin::Constant)
@@ -49,12 +22,10 @@ fn text_sign(words: &str) -> Candidate {
 
 /// What the page says in its own words. Those that speak of a lack come first; that only suggests.
 pub(super) fn of_page(run: &Run, page: Page) -> Slot {
-    static LACK: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?i)\b(no|not|none|nothing|empty|sorry|keine?|aucune?|ning[uú]n)\b|n't"));
     let marks = page.marks;
     let texts = marks.messages.iter().chain(&marks.texts).chain(marks.headings.iter().map(|heading| &heading.text));
     let mut said: Vec<_> = texts.filter_map(|text| own_words(run, text)).collect();
-    said.sort_by_key(|words| !LACK.is_match(words));
+    said.sort_by_key(|words| !speaks_of_lack(words));
     Slot::new("", said.iter().map(|words| text_sign(words)))
 }
 

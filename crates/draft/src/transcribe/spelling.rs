@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use autobrowse_core::{
     answer::{number_in, plain},
     inputs::{identifier, key, placeholder},
-    text::{SHORTEST_TELLING_VALUE, fold, one_line, whole_matches},
+    text::{SHORTEST_TELLING_VALUE, fold, mentions, one_line, whole_matches},
 };
 use autobrowse_skill::{Source, compute, convert_date};
 use regex::Regex;
@@ -308,7 +308,7 @@ impl Scope<'_> {
     }
 
     pub(super) fn is_in_task(&self, text: &str) -> bool {
-        whole_matches(&fold(&self.task.own_text), &fold(text)).next().is_some()
+        mentions(&self.task.own_text, text)
     }
 }
 

@@ -15,9 +15,10 @@ use super::{
     Scope,
     loops::{items_of, split},
     moves::Move,
-    signs::{own_words, whole_list_guard},
+    signs::whole_list_guard,
     slot::{Candidate, Origin, Slot},
     spelling::{has_digit, is_date, names_alike},
+    words::own_words,
 };
 use crate::code::{Piece, Text, member, object, string};
 

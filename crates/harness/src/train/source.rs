@@ -2,7 +2,6 @@
 
 use autobrowse_core::{
     answer::{plain, scalars},
-    inputs::placeholders,
     task::Task,
     text::{SHORTEST_TELLING_VALUE, clip, fold, mentions},
     verify::PROSE_FIELDS,
@@ -16,16 +15,11 @@ pub(super) fn problems(program: &str, task: &Task, answers: &[&Value]) -> Vec<St
         return vec![error.to_string()];
     }
     let source = Source::read(program);
-    let todos = source
-        .calls_of("todo")
-        .into_iter()
-        .map(|(line, asked)| format!("line {line}: todo: {}", asked.unwrap_or_default()));
-    let mut problems: Vec<_> = todos.collect();
-    let is_in_url = |name: &str| task.url.iter().flat_map(|url| placeholders(url)).any(|own| own == name);
-    let unread = task.input_names().filter(|name| !task.is_secret(name) && !is_in_url(name) && !source.names(name));
+    let mut problems = source.todos();
     if problems.is_empty() {
         problems.extend(
-            unread
+            source
+                .unread_inputs(task)
                 .map(|name| format!("it never reads the input `{name}`"))
                 .chain(frozen_values(&source, task, answers)),
         );

@@ -1,6 +1,6 @@
 //! Calls that open a page or send input: the commands they come to, and the requests they must cause.
 
-use std::{sync::LazyLock, time::Duration};
+use std::time::Duration;
 
 use autobrowse_browser::{CommandError, Obstacle, Patience};
 use autobrowse_core::{
@@ -15,7 +15,6 @@ use autobrowse_core::{
     writes::{Fate, KnownWrite},
 };
 use autobrowse_skill::CallError;
-use regex::Regex;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -23,16 +22,6 @@ use super::{Flow, Player, call_error, patience};
 
 /// How long a request that certification saw is awaited, before it has begun and once it has.
 const REQUEST_LIMITS: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(30));
-
-/// Whether a button of this name does nothing but close a banner. A miss only leaves the banner in the way.
-fn is_dismissal(name: &str) -> bool {
-    static NAMES: LazyLock<Regex> = LazyLock::new(|| {
-        let cookies = r"(accept|allow|reject|decline|refuse)( all| cookies| all cookies)|(only )?(essential|necessary)( only| cookies( only)?)?";
-        Regex::new(&format!(r"(?i)^({cookies}|close|dismiss|skip|no,? thanks?( you)?|not now|(maybe|remind me) later|got it|(continue|go|back) to (the )?(web)?site|[×✕x])[.!]?$"))
-            .expect("a valid pattern")
-    });
-    NAMES.is_match(name.trim())
-}
 
 impl Player<'_> {
     fn begin_action(&mut self) {
@@ -178,18 +167,6 @@ impl Player<'_> {
                 command => command,
             },
         })
-    }
-
-    /// Closes a banner that is in the way, if one of its buttons plainly does only that.
-    async fn dismiss_what_covers(&mut self, target: &Target) -> bool {
-        let buttons = self.session.buttons_over(target).await.into_iter().filter(|button| is_dismissal(&button.name));
-        // Declining is the smaller thing to do in someone's name.
-        let agrees = |name: &str| ["accept", "agree", "allow"].iter().any(|word| name.to_lowercase().contains(word));
-        let Some(button) = buttons.min_by_key(|button| agrees(&button.name)) else { return false };
-        self.session.set_dropping_writes(true);
-        let clicked = self.execute(&Command::Click(Target::reference(button.reference), Press::default())).await;
-        self.session.set_dropping_writes(false);
-        clicked.is_ok()
     }
 
     async fn await_effects(&mut self, action: &Action, writes_before: usize) -> Flow {

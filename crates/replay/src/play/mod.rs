@@ -1,6 +1,7 @@
 //! Runs a program, and decides how its run ended.
 
 mod act;
+mod banners;
 mod conditions;
 mod confirm;
 mod find;
