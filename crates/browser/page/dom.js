@@ -146,6 +146,15 @@ function isLegible(element, style, usualColor) {
   return color !== backdropOf(element, style) || element instanceof SVGElement || mayLieOnPicture(element);
 }
 
+/** Holds for one call from outside. @type {string | null} */
+let bodyColor = null;
+
+/** The colour of the page's text, which is legible wherever it stands. */
+function usualColor() {
+  if (bodyColor === null) queueMicrotask(() => (bodyColor = null));
+  return (bodyColor ??= getComputedStyle(document.body ?? document.documentElement).color);
+}
+
 const CLEAR = "rgba(0, 0, 0, 0)";
 /** Holds for one call from outside, since styles may change between two. @type {Map<Element, string> | null} */
 let backdrops = null;
@@ -230,11 +239,6 @@ function cellsOf(row, except, most) {
 /** Menus, toolbars and the page's own header and footer. Their items are controls, not records. */
 const FURNITURE = "nav, aside, [role=navigation], [role=menu], [role=menubar], [role=tablist], [role=toolbar], body > header, body > footer";
 
-/** The open modal dialog that lies on top. */
-function openModal() {
-  return [...document.querySelectorAll(":modal, [aria-modal=true]")].findLast(isVisible) ?? null;
-}
-
 /** The elements in the order on screen, where styles place them in another than that of the markup. @param {Element[]} elements */
 function inScreenOrder(elements) {
   const isPlaced = (/** @type {Element} */ element) => {
@@ -247,4 +251,20 @@ function inScreenOrder(elements) {
   const boxes = elements.map((element) => ({ element, box: element.getBoundingClientRect() }));
   boxes.sort((a, b) => (Math.abs(a.box.top - b.box.top) > 4 ? a.box.top - b.box.top : leftward * (a.box.left - b.box.left)));
   return boxes.map(({ element }) => element);
+}
+
+/** The children in the order on screen. @param {Element} element @param {CSSStyleDeclaration} style @param {string} display @returns {Node[]} */
+function childrenOnScreen(element, style, display) {
+  const children = childrenOf(element);
+  const [first, last] = children.length > 1 ? [element.firstElementChild, element.lastElementChild] : [];
+  if (!first || !last || first === last) return children;
+  // A virtual list says in each item's own style where that stands.
+  const isPlaced = (/** @type {Element} */ item) => /\b(top|transform):/.test(item.getAttribute("style") ?? "");
+  const isArranged = display.endsWith("flex") || display.endsWith("grid");
+  if (!isArranged && !(isPlaced(first) && isPlaced(last) && hasLikeSibling(first))) return children;
+  if (children.some((node) => node instanceof Text && /\S/.test(node.data))) return children;
+  const items = children.filter((node) => node instanceof Element);
+  if (!isArranged) return inScreenOrder(items);
+  const ordered = items.map((item) => ({ item, order: Number(getComputedStyle(item).order) })).sort((a, b) => a.order - b.order).map(({ item }) => item);
+  return display.endsWith("flex") && style.flexDirection.endsWith("reverse") ? ordered.reverse() : ordered;
 }

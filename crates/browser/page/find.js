@@ -12,7 +12,7 @@ const TEXT_ROLES = ["textbox", "searchbox", "combobox", "spinbutton"];
 
 /** @param {string} role @param {Document | Element} [scope] */
 function withRole(role, scope = document) {
-  if (/^(clickable|draggable|pane)$/.test(role)) new Walk(document.documentElement);
+  if (/^(clickable|draggable|pane)$/.test(role)) new Walk(document.documentElement, "controls");
   return queryAll("*", scope).filter((element) => roleOf(element) === role || ownRole(element) === role);
 }
 
@@ -136,13 +136,6 @@ function isPresented(element) {
   return isShown(element) || standIns.some(isShown);
 }
 
-/** Whether an open modal dialog leaves the element usable: it is inside, or in a list that opened over it. @param {Element} element @param {Element | null} modal */
-function isInFront(element, modal) {
-  if (!modal || holds(modal, element) || holds(element, modal)) return true;
-  const box = element.getBoundingClientRect();
-  return holds(element, elementAt(box.left + box.width / 2, box.top + box.height / 2));
-}
-
 /** `Ann` and `ann` are two records. Where both are there, the one that is spelled as asked is meant. @param {Element[]} found @param {Query} query */
 function inSameCase(found, { name, label, text, words, row }) {
   const called = name ?? label ?? text ?? words;
@@ -161,19 +154,28 @@ function preferred(query) {
     const modal = openModal();
     const seen = found.filter(isVisible);
     const inFront = seen.filter((element) => isInFront(element, modal));
-    found = inSameCase([inFront, seen, found].find((elements) => elements.length) ?? [], query);
+    const live = inFront.length < 5 ? inFront.filter((element) => !replacementsOf(element).length) : [];
+    found = inSameCase([live, inFront, seen, found].find((elements) => elements.length) ?? [], query);
   }
   if (query.nth === undefined) return found;
   const chosen = inScreenOrder(found).at(query.nth);
   return chosen ? [chosen] : [];
 }
 
+/** A checkbox is often drawn by its label, and a file input by a button. @param {Element} element */
+function isDrawn(element) {
+  return element.matches("input, select") ? isPresented(element) : isVisible(element);
+}
+
 /** The matches that a person sees now. @param {Query} query */
 function visibleMatches(query) {
   const modal = openModal();
-  // A checkbox is often drawn by its label, and a file input by a button.
-  const isDrawn = (/** @type {Element} */ element) => (element.matches("input, select") ? isPresented(element) : isVisible(element));
   return preferred(query).filter((element) => isDrawn(element) && isInFront(element, modal));
+}
+
+/** What a dialog covers has neither gone nor come. @param {Query} query */
+function countDrawn(query) {
+  return (query.nth === undefined ? inSameCase(matching(query), query) : preferred(query)).filter(isDrawn).length;
 }
 
 /** @param {Query} query */

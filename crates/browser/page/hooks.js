@@ -1,6 +1,6 @@
-// The one script that always runs in the page's own world: nowhere else can these two things be seen.
-// It notes the short timers that an input or the page's loading started, so that a debounced effect is waited for,
-// and the links that scripts click to start a download.
+// The one script that always runs in the page's own world: nowhere else can timers, and the links that scripts click
+// to start a download, be seen. It notes the timers that an input or the page's loading started, so that a debounced
+// effect is waited for, and those quick enough to animate a text.
 (() => {
   const AFTER_INPUT_MS = 1000;
   const AFTER_LOAD_MS = 500;
@@ -8,6 +8,12 @@
   const LATENESS_MS = 1000;
   /** The time by which each noted timer should have run. @type {Map<string, number>} */
   const pending = new Map();
+  /** The same for those that are due later than an effect usually is. @type {Map<string, number>} */
+  const late = new Map();
+  const LATEST_MS = 15_000;
+  const QUICK_MS = 100;
+  /** When a quick timer of any origin was last due, and the quick intervals. */
+  let [quickDue, quickIntervals] = [0, new Set()];
   /** While a noted callback runs, the time until which the timers it starts count too. */
   let horizon = 0;
 
@@ -30,7 +36,14 @@
         const due = performance.now() + (Number(delay) || 0);
         // Only an interval this quick is an animation, which is over when it is cleared.
         const isClock = start === "setInterval" && Number(delay) > 50;
-        if (typeof callback !== "function" || due > until + 1 || isClock) return Reflect.apply(native, self, args);
+        const isQuick = (Number(delay) || 0) <= QUICK_MS;
+        if (isQuick) quickDue = Math.max(quickDue, due);
+        if (typeof callback !== "function" || due > until + 1 || isClock) {
+          const plain = Reflect.apply(native, self, args);
+          if (isQuick && start === "setInterval") quickIntervals.add(plain);
+          if (until && start === "setTimeout" && Number(delay) <= LATEST_MS) late.set(kind + plain, due);
+          return plain;
+        }
         /** @this {unknown} @param {...unknown} values */
         function noted(...values) {
           if (start !== "setInterval") pending.delete(kind + id);
@@ -43,11 +56,18 @@
         }
         const id = Reflect.apply(native, self, [noted, delay, ...rest]);
         pending.set(kind + id, start === "setInterval" ? until : due + LATENESS_MS);
+        if (start === "setInterval") quickIntervals.add(id);
         return id;
       },
     };
     /** @type {ProxyHandler<Function>} */
-    const cancelling = { apply: (native, self, args) => (pending.delete(kind + args[0]), Reflect.apply(native, self, args)) };
+    const cancelling = {
+      apply(native, self, args) {
+        [pending, late].forEach((timers) => timers.delete(kind + args[0]));
+        if (kind === "timer") quickIntervals.delete(args[0]);
+        return Reflect.apply(native, self, args);
+      },
+    };
     Object.assign(window, { [start]: new Proxy(window[start], starting), [cancel]: new Proxy(window[cancel], cancelling) });
   };
   follow("setTimeout", "clearTimeout");
@@ -69,7 +89,15 @@
 
   addEventListener("autobrowse:input", () => (horizon = performance.now() + AFTER_INPUT_MS));
   addEventListener("autobrowse:input-end", () => (horizon = 0));
-  addEventListener("autobrowse:timers", (event) => {
-    if ([...pending.values()].some((limit) => limit > performance.now())) event.preventDefault();
-  });
+    /** @param {Map<string, number>} timers */
+  const hasDue = (timers) => {
+    for (const [id, limit] of timers) if (limit <= performance.now()) timers.delete(id);
+    return timers.size > 0;
+  };
+  const answers = {
+    "timers": () => hasDue(pending),
+    "late-timers": () => hasDue(late),
+    "ticking": () => quickIntervals.size > 0 || performance.now() < quickDue + QUICK_MS,
+  };
+  for (const [question, isYes] of Object.entries(answers)) addEventListener(`autobrowse:${question}`, (event) => isYes() && event.preventDefault());
 })();

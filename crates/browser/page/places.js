@@ -71,8 +71,13 @@ function placeOf(holder, spelled, lines) {
 
 /** The places that show one of these spellings of a value. @param {(string | number)[]} values */
 function placesOf(values) {
+  return placesAt(holdersOf(values));
+}
+
+/** @param {(string | number)[]} values */
+function holdersOf(values) {
   const bare = (/** @type {string} */ text) => text.replace(/[^\p{L}\p{N}]+/gu, "").toLowerCase();
-  const found = values.flatMap((value) => {
+  return values.flatMap((value) => {
     const needle = bare(String(value));
     const mayHold = (/** @type {Element} */ element) => !UNRENDERED.has(element.localName) && bare(element.textContent).includes(needle);
     /** @param {Element} element @returns {{holder: Element, spelled: string}[]} */
@@ -83,6 +88,10 @@ function placesOf(values) {
     };
     return needle && document.body ? search(document.body).filter(({ holder }) => !holder.closest(FURNITURE)) : [];
   });
+}
+
+/** @param {{holder: Element, spelled: string}[]} found */
+function placesAt(found) {
   const lines = found.length ? cellsOfLines() : [];
   return found.slice(0, 12).map(({ holder, spelled }) => placeOf(holder, spelled, lines));
 }
@@ -122,7 +131,10 @@ function listFacts(query, fields, count) {
       ? headers.find((header) => header && rows.slice(0, 20).every((row) => cellUnder(row, header) === ruledElement(row, rule)))
       : undefined;
   const columns = Object.entries(fields).flatMap(([name, rule]) => [headerOf(rule) ?? []].flat().map((header) => [name, header]));
-  const totals = placesOf([count]).filter((place) => place.label && !place.row.length);
+  // A count in a link or a tab is that of a filter. Of the others, the one that stands nearest to the list comes first.
+  const apart = (/** @type {Element} */ holder) => (climb(rows[0], (outer) => holds(outer, holder)) ?? document.body).textContent.length;
+  const counters = holdersOf([count]).filter(({ holder }) => !holder.closest("a, button, label, [role=tab]"));
+  const totals = placesAt(counters.sort((a, b) => apart(a.holder) - apart(b.holder))).filter((place) => place.label && !place.row.length);
   return { headers, columns: Object.fromEntries(columns), has_more: !!pagerOf(query, null), totals };
 }
 

@@ -50,11 +50,12 @@ function buttonsOver(query) {
 function coveredBy(cover, element) {
   const layer = layerOf(cover, element);
   const id = layer.getAttribute("id");
-  const lines = new Walk(layer).lines.filter((line) => line[0] !== FRAME_MARK);
+    new Walk(layer, "controls");
   // Its first words say what it is, and its buttons are the way out.
-  const telling = [...new Set([...lines.slice(0, 1), ...lines.filter((line) => /(button|clickable) .*@e\d/.test(line)).slice(0, 6)])];
-  const shown = telling.map((line) => (line.length > 300 ? line.slice(0, 120).replace(/\S*$/, "… ") + line.slice(-160).replace(/^\S*/, "") : line)).join(" ");
-  return new Obstacle("covered", `<${layer.localName}${id ? `#${id}` : layer.classList[0] ? `.${layer.classList[0]}` : ""}>${shown && ` (${shown})`}`);
+  const buttons = [layer, ...queryAll("*", layer)].filter((inner) => /^(button|clickable)$/.test(roleOf(inner)) && isVisible(inner)).slice(0, 8);
+  const words = (cellsOfLines(layer)[0] ?? []).join(" ").replace(/^(.{120}\S*) .+$/, "$1 …");
+  const shown = [words, ...buttons.map((button) => `${brief(button)} @e${refFor(button)}`)].join(" ").trim();
+return new Obstacle("covered", `<${layer.localName}${id ? `#${id}` : layer.classList[0] ? `.${layer.classList[0]}` : ""}>${shown && ` (${shown})`}`);
 }
 
 /** Finite animations that move, size or fade something. */

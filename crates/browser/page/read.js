@@ -9,12 +9,6 @@ function safeHtml(element, part) {
   return copy[part];
 }
 
-/** @param {Element} element */
-function textOf(element) {
-  if (isTextField(element) || element instanceof HTMLSelectElement) return shownValue(element);
-  return contentOf(element, 0);
-}
-
 /** @param {number | null} ref @param {string} property */
 function property(ref, property) {
   const element = ref === null ? (document.body ?? document.documentElement) : elementOf(ref);
@@ -37,7 +31,7 @@ function property(ref, property) {
 /** @param {number} ref */
 function valueIfField(ref) {
   const element = elementOf(ref);
-  return isEditable(element) || element instanceof HTMLSelectElement ? shownValue(element) : null;
+  return isEditable(element) || element instanceof HTMLSelectElement ? shownValue(element) : replacementOf(element);
 }
 
 /** The corner and the size. @param {number} ref */
@@ -69,39 +63,16 @@ function isBlank(ref) {
   return element.checkVisibility() && !/\S/.test(element.textContent);
 }
 
-/** The visible main content as plain HTML, with what the page says about itself. @param {number | null} ref */
+/** The tree of the main content, with what the page says about itself. @param {number | null} ref */
 function mainContent(ref) {
   const only = (/** @type {string} */ selector) => {
     const found = [...document.querySelectorAll(selector)].filter(isShown);
     return found.length === 1 ? found[0] : null;
   };
   const root = ref === null ? (only("main, [role=main]") ?? only("article") ?? document.body) : elementOf(ref);
-  const furniture = "nav, aside, dialog, [role=navigation], [role=banner], [role=contentinfo], [role=search], [role=dialog], header:not(article *, main *), footer:not(article *)";
-  const escape = (/** @type {string} */ text) => text.replace(/[&<"]/g, (character) => `&#${character.charCodeAt(0)};`);
-  const usualColor = getComputedStyle(document.body).color;
-  /** @param {Element} element @returns {string} */
-  const html = (element) => {
-    const tag = element.localName;
-    if (UNRENDERED.has(tag) || /^(svg|select|input|textarea|iframe)$/.test(tag) || (element !== root && element.matches(furniture))) return "";
-    const style = getComputedStyle(element);
-    if (style.display === "none" || style.visibility !== "visible" || isConcealed(element, style)) return "";
-    if (element instanceof HTMLImageElement) return element.src.startsWith("data:") ? "" : `<img src="${escape(element.src)}" alt="${escape(element.alt)}">`;
-    if (tag === "br" || tag === "hr") return `<${tag}>`;
-    /** @type {boolean | undefined} */
-    let legible;
-    const textHtml = (/** @type {Text} */ text) => {
-      legible ??= isLegible(element, style, usualColor);
-      return legible ? escape(text.data) : "";
-    };
-    const children = element.matches("details:not([open])") ? [...element.querySelectorAll(":scope > summary")] : childrenOf(element);
-    const inner = children.map((child) => (child instanceof Element ? html(child) : child instanceof Text ? textHtml(child) : "")).join("");
-    if (tag === "span" || tag === "slot") return inner;
-    const kept = element instanceof HTMLAnchorElement ? ` href="${escape(element.href)}"` : tag === "code" ? ` class="${escape(element.className)}"` : "";
-    return `<${tag}${kept}>${inner}</${tag}>`;
-  };
   const meta = (/** @type {string} */ selector) => document.querySelector(selector)?.getAttribute("content") || null;
   return {
-    html: html(root),
+    tree: { nodes: new Walk(root, "prose").nodes },
     metadata: {
       url: location.href,
       title: document.title,

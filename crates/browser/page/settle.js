@@ -1,23 +1,5 @@
 // Tells when the page has finished reacting.
 
-let changeCount = 0;
-/** The count at the last whole snapshot. */
-let walkedAt = -1;
-const changeObserver = new MutationObserver(() => changeCount++);
-/** @type {WeakSet<Node>} */
-const watched = new WeakSet();
-
-/** @param {Node} root */
-function watchChanges(root) {
-  if (watched.has(root)) return;
-  watched.add(root);
-  changeObserver.observe(root, { subtree: true, childList: true, characterData: true, attributes: true });
-}
-
-function hasChanged() {
-  return walkedAt >= 0 && changeCount !== walkedAt;
-}
-
 /** Forms that the browser refused to send. @type {{field: string, message: string}[]} */
 const refusals = [];
 let expectsDownload = false;
@@ -39,6 +21,7 @@ function noteDownload(event) {
 /** Called before the page's own scripts, to be first in line, and again before input, since `document.open()` drops all listeners. */
 function listen() {
   for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click", "dblclick"]) addEventListener(type, guardPress, { capture: true });
+  for (const type of ["pointerdown", "keydown", "beforeinput", "autobrowse:input"]) addEventListener(type, forgetMessages, { capture: true });
   addEventListener("invalid", noteInvalid, { capture: true });
   for (const type of ["click", "autobrowse:download"]) addEventListener(type, noteDownload, { capture: true });
 }
@@ -75,9 +58,14 @@ function watchTimers(action) {
   dispatchEvent(new Event("autobrowse:input-end"));
 }
 
-/** Asks `hooks.js`, in the page's own world. */
-function hasTimers() {
-  return !dispatchEvent(new Event("autobrowse:timers", { cancelable: true }));
+/** Asks `hooks.js`, in the page's own world, a question that it answers with yes or no. @param {string} question */
+function askHooks(question) {
+  return !dispatchEvent(new Event(question, { cancelable: true }));
+}
+
+/** Whether the last input has started a timer that is still to run, however long. */
+function hasLateTimers() {
+  return askHooks("autobrowse:late-timers");
 }
 
 /**
@@ -95,11 +83,11 @@ async function settled(afterRequests, ref) {
     const before = changeCount;
     await hop();
     await hop();
-    if (hasTimers() || motions().some(isBrief)) await pause(4);
+    if (askHooks("autobrowse:timers") || motions().some(isBrief)) await pause(4);
     else if (changeCount === before || ++busyHops > 20) break;
   }
   const field = ref !== null && refs.get(ref)?.element.deref()?.isConnected ? fieldState(ref) : null;
-  const result = { refusals: refusals.splice(0), expectsDownload, field, language: document.documentElement?.lang ?? "" };
+  const result = { refusals: refusals.splice(0), vanished: [...new Set(vanished.splice(0))], expectsDownload, field, language: document.documentElement?.lang ?? "" };
   expectsDownload = false;
   return result;
 }

@@ -1,38 +1,36 @@
-// The page as a person reads it: lines of cells, with no marks and without what fields hold.
+// The page tree as a person reads it: lines of cells, with no marks and without what fields hold.
 
-const CELL_BREAK = "\u0004";
+/** @param {Span} span */
+function wordsOf(span) {
+  if (typeof span === "string") return span;
+  return "styled" in span && span.styled.struck !== "replaced" ? span.styled.text : "";
+}
 
-class TextWalk extends Walk {
-  get cellBreak() {
-    return CELL_BREAK;
-  }
-
-  /** @param {Element} element @param {string} role @param {string} [name] */
-  mark(element, role, name = nameOf(element, role)) {
-    this.lastControl = element;
-    return name;
-  }
-
-  frame() {}
-  picture() {}
-  pane() {}
-  clickable() {}
-
-  prefix() {
-    this.flush();
-    return true;
-  }
+/** Each line as its cells. A line that is no row has one. @param {TreeNode} node @returns {string[][]} */
+function linesOf(node) {
+  if (typeof node === "string") return [[node]];
+  if (Array.isArray(node)) return [[squeeze(node.map(wordsOf).join(""))]];
+  if ("group" in node) return node.group[1].flatMap(linesOf);
+  if (!("row" in node)) return [];
+  return node.row.layout ? node.row.cells.flatMap(linesOf) : [node.row.cells.map((cell) => linesOf(cell).flat().join(" ").trim())];
 }
 
 /** @param {Element | null} root */
 function cellsOfLines(root = document.documentElement) {
-  return root ? new TextWalk(root).lines.map((line) => line.split(CELL_BREAK).map((cell) => cell.trim())) : [];
+  return root ? new Walk(root, "text").nodes.flatMap(linesOf).filter((cells) => cells.some(Boolean)) : [];
+}
+
+/** What a field holds, or the words that an element shows, on one line. @param {Element} element @returns {string} */
+function textOf(element) {
+  if (isTextField(element) || element instanceof HTMLSelectElement) return shownValue(element);
+  const isLeaf = !element.firstElementChild && !shadowOf(element) && element.localName !== "slot";
+  return squeeze(isLeaf ? element.textContent : cellsOfLines(element).flat().join(" "));
 }
 
 /** The text of the page, or of all that the query matches. @param {Query | null} query */
 function visibleText(query) {
   const roots = query ? visibleMatches(query) : [document.documentElement];
-  return roots.flatMap((root) => cellsOfLines(root)).map((cells) => cells.join(" | ")).join("\n");
+  return roots.flatMap((root) => cellsOfLines(root)).map((cells) => cells.join(" | ").trim()).join("\n");
 }
 
 /** @typedef {{after: string, before: string}} Label */

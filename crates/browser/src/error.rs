@@ -52,6 +52,8 @@ pub enum Obstacle {
     NotList(String),
     NoValue(String),
     NoColumn(String),
+    BadRule(String),
+    Struck(String),
     ReadOnly(String),
     Invalid(String),
     Focus(String),
@@ -92,6 +94,10 @@ impl Obstacle {
             Self::NotList(_) => "is not a list of options. Use `click` or `check`".into(),
             Self::NoValue(_) => "has no value. Use `get text`".into(),
             Self::NoColumn(headers) => format!("names no one column: {headers}"),
+            Self::BadRule(rule) => format!("cannot be read: the rule for {rule} is not valid CSS"),
+            Self::Struck(amounts) => {
+                format!("is struck out, and {amounts} stand beside it. Name the one that is meant")
+            }
             Self::ReadOnly(_) => "is read-only, and was left as it is. If it opens a picker, `click` it".into(),
             Self::Invalid(why) => format!("does not accept that, and was left as it is: {why}"),
             Self::Focus(_) => "did not take the focus, so nothing was typed. `click` it, then `type`".into(),
@@ -163,6 +169,8 @@ pub enum CommandError {
     SecretOnScreen,
     #[error("extraction stopped after {pages} pages with {rows} rows, which may not be all: {cause}.")]
     Pagination { pages: u32, rows: usize, cause: String },
+    #[error("the value is still changing after {0} s, so it was not read.")]
+    Moving(u64),
     #[error("`{0}` works only within a run.")]
     OnlyInRuns(&'static str),
     #[error("the script threw {0}")]

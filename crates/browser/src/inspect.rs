@@ -6,6 +6,10 @@ use std::{
     time::Duration,
 };
 
+use autobrowse_core::{
+    page::{Line, shows},
+    text::digest,
+};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use chromiumoxide::cdp::{
     browser_protocol::page::{CaptureScreenshotParams, StartScreencastFormat, StartScreencastParams},
@@ -20,6 +24,7 @@ use crate::{
     observe::Reading,
     provide::Place,
     session::Session,
+    view::Page,
     world::result_of,
 };
 
@@ -58,18 +63,29 @@ impl Session {
         result.unwrap_or_else(|_| Err(self.still_loading().unwrap_or(CommandError::Unresponsive)))
     }
 
-    /// The whole page as snapshot lines, without secrets.
-    pub async fn lines(&mut self) -> Result<Vec<String>> {
+    /// Walks the whole page.
+    pub(crate) async fn whole_page(&mut self) -> Result<Page> {
         self.bounded(async |session| {
             let top = session.top().await?;
-            Ok(session.read_page(&top, None, Reading::Lines).await?.lines)
+            session.read_page(&top, None, Reading::Lines).await
         })
         .await
     }
 
+    /// The whole page with its controls, for a reader who cannot use them. It has no secrets.
+    pub async fn page_without_refs(&mut self) -> Result<String> {
+        Ok(self.whole_page().await?.lines.iter().map(Line::without_refs).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// Is the same for two pages that differ only in their refs.
+    pub fn digest_of_seen_page(&self) -> String {
+        let lines = self.seen.iter().flat_map(|page| page.lines.iter().map(Line::without_refs));
+        digest(lines.chain([self.url()]))
+    }
+
     /// Whether the page shows the text, outside the values of its fields.
     pub async fn shows_text(&mut self, text: &str) -> Result<bool> {
-        Ok(autobrowse_core::snapshot::shows(&self.lines().await?, text))
+        Ok(shows(&self.visible_text(None).await?, text))
     }
 
     /// Evaluates JavaScript in the page's own world. No command reaches this: it is for checks, and for people.
@@ -97,7 +113,7 @@ impl Session {
     /// Asks for a screenshot now. The future saves it, and needs the session no longer.
     pub async fn capture(&mut self, path: PathBuf) -> Result<impl Future<Output = Result<()>> + use<>> {
         if self.secrets().iter().next().is_some() {
-            self.lines().await?;
+            self.whole_page().await?;
         }
         if self.shows_secret {
             return Err(CommandError::SecretOnScreen);

@@ -16,6 +16,7 @@ mod query;
 mod resolve;
 mod session;
 mod settle;
+mod still;
 mod study;
 mod view;
 mod watch;

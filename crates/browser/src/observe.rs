@@ -1,6 +1,9 @@
 //! Reads the whole page, across frames, and says how it changed.
 
-use std::collections::HashSet;
+use autobrowse_core::{
+    page::{Tree, Words},
+    text::clip,
+};
 
 use chromiumoxide::cdp::{
     browser_protocol::{dom::GetFrameOwnerParams, dom_debugger::GetEventListenersParams},
@@ -18,7 +21,8 @@ use crate::{
     world::{World, by_value, function_in, result_of},
 };
 
-const FRAME_MARK: char = '\u{1}';
+/// The most of a page's text that a run's record keeps, in characters.
+const MOST_KEPT: usize = 200_000;
 const POINTER_EVENTS: &[&str] = &["click", "dblclick", "mousedown", "mouseup", "pointerdown", "pointerup"];
 /// A frame that takes longer is reported as unreadable, so that one stuck advertisement does not hide the page.
 pub(crate) const FRAME_LIMIT: std::time::Duration = std::time::Duration::from_secs(3);
@@ -26,8 +30,7 @@ pub(crate) const FRAME_LIMIT: std::time::Duration = std::time::Duration::from_se
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Walked {
-    text: String,
-    on_screen: Option<HashSet<usize>>,
+    tree: Tree,
     title: String,
     may_have_closed_roots: bool,
 }
@@ -37,56 +40,63 @@ pub(crate) enum Reading {
     Lines,
     /// Also which lines are on screen, since a capped view begins with those.
     ForView,
+    /// No controls, only what a person reads.
+    Words,
 }
 
 impl Session {
     /// The page, or the part of it under one element.
     pub(crate) async fn read_page(&mut self, world: &World, root: Option<u32>, reading: Reading) -> Result<Page> {
-        let mut page = Page { document: world.context.unique.clone(), url: self.url(), ..Page::default() };
-        page.title = self.read_frame(world, root, reading == Reading::ForView, &mut page).await?;
+        let Walked { tree, title, .. } = self.read_frame(world, root, reading).await?;
         let secrets = self.secrets();
+        let mut page = Page {
+            document: world.context.unique.clone(),
+            url: secrets.redact(&self.url()),
+            title: secrets.redact(&title),
+            lines: tree.lines(),
+            ..Page::default()
+        };
         if secrets.iter().next().is_some() {
-            let redacted: Vec<_> = page.lines.iter().map(|line| secrets.redact(line)).collect();
-            self.shows_secret = redacted != page.lines;
-            page.lines = redacted;
-            (page.title, page.url) = (secrets.redact(&page.title), secrets.redact(&page.url));
+            let redacted = page.lines.iter_mut().map(|line| line.rewrite(|text| secrets.redact(text)));
+            self.shows_secret = redacted.filter(|has_changed| *has_changed).count() > 0;
+        }
+        if self.options.records {
+            let Words { text, of_controls, .. } = tree.words();
+            let [text, of_controls] = [text, of_controls].map(|all| clip(&secrets.redact(&all), MOST_KEPT).into());
+            page.words = Some(Words { title: page.title.clone(), text, of_controls });
         }
         Ok(page)
     }
 
-    /// Appends a frame's lines, with those of its children in their places. Returns its title.
-    async fn read_frame(
-        &mut self,
-        world: &World,
-        root: Option<u32>,
-        is_on_screen: bool,
-        page: &mut Page,
-    ) -> Result<String> {
+    /// The text of the page, or of the part of it under one element, without secrets.
+    pub(crate) async fn read_text(&mut self, world: &World, root: Option<u32>) -> Result<String> {
+        let tree = self.read_frame(world, root, Reading::Words).await?.tree;
+        Ok(self.secrets().redact(&tree.words().text))
+    }
+
+    /// A frame's tree, with those of its children in their places.
+    async fn read_frame(&mut self, world: &World, root: Option<u32>, reading: Reading) -> Result<Walked> {
         let has_frames = self.adopt_frames(world).await;
-        self.reveal_listeners(world).await?;
+        if reading != Reading::Words {
+            self.reveal_listeners(world).await?;
+        }
         // With frames the total is not known yet, so what is on screen is always worked out.
-        let arguments = json!([root, is_on_screen.then_some(if has_frames { 0 } else { CAP * 3 / 4 })]);
-        let mut walked: Walked = self.page(world, "snapshot", arguments.clone()).await?;
+        let most = (reading == Reading::ForView).then_some(if has_frames { 0 } else { CAP * 3 / 4 });
+        let arguments = json!([root, if reading == Reading::Words { "text" } else { "controls" }, most]);
+        let mut walked: Walked = self.page(world, "pageTree", arguments.clone()).await?;
         while walked.may_have_closed_roots && self.reveal_closed_roots(world).await? {
             self.adopt_frames(world).await;
-            walked = self.page(world, "snapshot", arguments.clone()).await?;
+            walked = self.page(world, "pageTree", arguments.clone()).await?;
         }
-        for (index, line) in walked.text.lines().enumerate() {
-            let is_on_screen = is_on_screen && walked.on_screen.as_ref().is_none_or(|lines| lines.contains(&index));
-            let Some(frame) = line.strip_prefix(FRAME_MARK) else {
-                page.on_screen.extend(is_on_screen.then_some(page.lines.len()));
-                page.lines.push(line.into());
-                continue;
-            };
+        for frame in walked.tree.frames_mut() {
             let read = Box::pin(async {
-                let child = self.world_of(frame).await?;
-                self.read_frame(&child, None, is_on_screen, page).await
+                let child = self.world_of(&frame.id).await?;
+                self.read_frame(&child, None, reading).await
             });
-            if !matches!(tokio::time::timeout(FRAME_LIMIT, read).await, Ok(Ok(_))) {
-                page.lines.push("[a frame here is still loading or does not respond]".into());
-            }
+            let read = tokio::time::timeout(FRAME_LIMIT, read).await;
+            frame.content = read.ok().and_then(Result::ok).map(|inner| inner.tree);
         }
-        Ok(walked.title)
+        Ok(walked)
     }
 
     /// Tells the page script which element holds which frame. Returns whether there are any.
@@ -172,7 +182,7 @@ impl Session {
     /// Reads the page anew, and returns it with the state that was seen before.
     pub(crate) async fn look(&mut self, reading: Reading) -> Result<(&Page, Option<Page>)> {
         let reading = if self.options.records { Reading::ForView } else { reading };
-        let page = loop {
+        let mut page = loop {
             let read = match self.top().await {
                 Ok(top) => self.read_page(&top, None, reading).await,
                 Err(error) => Err(error),
@@ -183,10 +193,10 @@ impl Session {
             }
         };
         let before = self.seen.take();
-        if self.options.records
-            && before.as_ref().is_none_or(|before| before.lines != page.lines || before.url != page.url)
-        {
-            self.outcome.page = Some(page.view());
+        let is_known = |before: &Page| before.document == page.document && before.url == page.url && !before.is_unshown;
+        page.is_unshown = page.has_modal() && !before.as_ref().is_some_and(is_known);
+        if self.options.records && before.as_ref().is_none_or(|before| !before.reads_like(&page)) {
+            (self.outcome.page, self.outcome.words) = (Some(page.view()), page.words.take());
         }
         Ok((self.seen.insert(page), before))
     }
@@ -194,6 +204,7 @@ impl Session {
     /// A new page's view, or the lines that differ from what was last seen.
     pub(crate) async fn changes(&mut self, shows_view_if_capped: bool) -> Result<String> {
         Ok(match self.look(Reading::ForView).await? {
+            (page, Some(before)) if before.is_unshown && !page.has_modal() => page.view(),
             (page, Some(before)) if before.document == page.document && !(shows_view_if_capped && page.is_capped()) => {
                 page.changes_since(&before)
             }

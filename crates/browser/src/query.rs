@@ -4,7 +4,7 @@ use autobrowse_core::{api::Label, element::Element, target::Target};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{error::Result, resolve::Need, session::Session};
+use crate::{error::Result, resolve::Need, session::Session, still::Stillness};
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Candidate {
@@ -45,6 +45,12 @@ impl Session {
         Ok(counts.map_err(|error| error.about(target))?.into_iter().sum())
     }
 
+    /// How many matches are drawn, also behind a modal dialog.
+    pub async fn count_drawn(&mut self, target: &Target) -> Result<usize> {
+        let counts = self.in_each::<usize>("countDrawn", json!([target])).await;
+        Ok(counts.map_err(|error| error.about(target))?.into_iter().sum())
+    }
+
     /// How many matches an action would have to choose from.
     pub async fn count_usable(&mut self, target: &Target) -> Result<usize> {
         let found = self.bounded(async |session| session.matches(target).await).await?;
@@ -58,12 +64,19 @@ impl Session {
 
     /// Looks for closed shadow roots and listeners, which targets do not find until then.
     pub async fn look_closer(&mut self) {
-        self.lines().await.ok();
+        self.whole_page().await.ok();
     }
 
     /// The text of the page, or of all that the target matches, without what fields hold.
     pub async fn visible_text(&mut self, within: Option<&Target>) -> Result<String> {
-        Ok(self.in_each::<String>("visibleText", json!([within])).await?.join("\n"))
+        if within.is_some() {
+            return Ok(self.in_each::<String>("visibleText", json!([within])).await?.join("\n"));
+        }
+        self.bounded(async |session| {
+            let top = session.top().await?;
+            session.read_text(&top, None).await
+        })
+        .await
     }
 
     /// The text of the page's main content, on one line.
@@ -81,7 +94,24 @@ impl Session {
 
     /// The distinct values that stand between a label's words.
     pub async fn values_at(&mut self, label: &Label) -> Result<Vec<String>> {
-        self.listed_by("valuesAt", json!([label])).await
+        let mut stillness = Stillness::new();
+        loop {
+            self.bounded(async |session| stillness.look(session).await).await?;
+            let values = self.listed_by("valuesAt", json!([label])).await?;
+            if stillness.accepts(&values)? {
+                return Ok(values);
+            }
+        }
+    }
+
+    /// Whether a timer that the last input started is still to run.
+    pub async fn has_late_timers(&mut self) -> bool {
+        self.in_each("hasLateTimers", json!([])).await.is_ok_and(|answers| answers.contains(&true))
+    }
+
+    /// The names of the links and buttons that stand just below a list.
+    pub async fn controls_below(&mut self, rows: &Target) -> Vec<String> {
+        self.listed_by("controlsBelow", json!([rows])).await.unwrap_or_default()
     }
 
     /// CSS for the one element that shows exactly this text, if its author named it.

@@ -1,6 +1,6 @@
 //! Waits until an action's effects have landed.
 
-use autobrowse_core::outcome::Notice;
+use autobrowse_core::{outcome::Notice, policy::RequestPattern};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -19,6 +19,7 @@ const MAX_ROUNDS: usize = 12;
 #[serde(rename_all = "camelCase")]
 struct Settled {
     refusals: Vec<Refusal>,
+    vanished: Vec<String>,
     expects_download: bool,
     language: String,
     field: Option<Field>,
@@ -137,6 +138,7 @@ impl Session {
             .refusals
             .drain(..)
             .for_each(|Refusal { field, message }| state.notice(Notice::Invalid { field, message }));
+        settled.vanished.drain(..).for_each(|text| state.notice(Notice::Vanished { text }));
         if settled.expects_download {
             state.downloads.expect();
             state.activity += 1;
@@ -172,6 +174,16 @@ impl Session {
         self.watch.state().network.had_replies = true;
         self.await_effects();
         self.bounded(async |session| session.settle().await).await
+    }
+
+    /// Names the requests that never end, and returns those that were named before.
+    pub fn set_unawaited(&mut self, patterns: Vec<RequestPattern>) -> Vec<RequestPattern> {
+        std::mem::replace(&mut self.watch.state().network.unawaited, patterns)
+    }
+
+    /// The method and address of each request that was waited for in vain, and has had no reply since.
+    pub fn unending_requests(&self) -> Vec<(String, String)> {
+        self.watch.state().network.unending.values().cloned().collect()
     }
 
     /// Whether the tab has left one page, and has not read the next yet.

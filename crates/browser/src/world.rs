@@ -14,7 +14,7 @@ use chromiumoxide::cdp::{
 };
 use futures::FutureExt;
 use serde::{Deserialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 use tokio::task::unconstrained;
 
 use crate::{
@@ -32,20 +32,22 @@ pub(crate) const NAME: &str = "autobrowse";
 macro_rules! scripts {
     ($($name:literal),+) => { concat!($(include_str!(concat!("../page/", $name, ".js"))),+) };
 }
-/// The page script. Every document parses it.
-pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| {
-    compact(scripts!(
-        "dom", "names", "state", "refs", "snapshot", "find", "describe", "sign-in", "pointer", "fields", "read",
-        "text", "lists", "settle", "places", "markup", "storage"
-    ))
-});
+/// What it takes to read a page.
+const READING: &str = scripts!(
+    "dom", "names", "refs", "roots", "state", "modal", "amounts", "tables", "tree", "walk", "text", "read", "lists",
+    "pagers"
+);
+/// What it takes to act on one.
+const ACTING: &str = scripts!("find", "pointer", "fields", "changes", "settle");
+/// What training, healing and profiles need besides.
+const STUDYING: &str = scripts!("describe", "sign-in", "places", "markup", "storage");
 
-/// The part of the page script that an exported skill needs to find, act and read.
+/// The page script. Every document parses it.
+pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| compact(&[READING, ACTING, STUDYING].concat()));
+
+/// The part of the page script that an exported skill needs.
 pub fn script_for_export() -> String {
-    compact(scripts!(
-        "hooks", "dom", "names", "state", "refs", "snapshot", "find", "pointer", "fields", "read", "text", "lists",
-        "settle"
-    ))
+    compact(&[scripts!("hooks"), READING, ACTING].concat())
 }
 
 /// The source without its lines of comment and its indentation.
@@ -103,8 +105,7 @@ impl Documents {
 
 #[derive(Deserialize)]
 struct Served {
-    #[serde(default)]
-    value: Value,
+    value: Option<Box<RawValue>>,
     obstacle: Option<Obstacle>,
     next: u32,
 }
@@ -162,7 +163,7 @@ impl Session {
         }
         match served.obstacle {
             Some(obstacle) => Err(CommandError::Obstacle { subject: "the target".into(), obstacle }),
-            None => serde_json::from_value(served.value).map_err(unreadable),
+            None => parse_json(served.value.as_deref().map_or("null", RawValue::get)).map_err(unreadable),
         }
     }
 

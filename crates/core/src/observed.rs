@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    policy::RequestPattern,
     skill::{KnownCall, KnownElement, SignIn, Skill, Writing},
     writes::KnownWrite,
 };
@@ -17,6 +18,8 @@ pub struct Observed {
     pub calls: Vec<KnownCall>,
     /// Each write, with the key of the call that made it.
     pub writes: Vec<(String, KnownWrite)>,
+    /// Requests that were waited for in vain, and never answered.
+    pub unending: Vec<RequestPattern>,
     /// The lines of the program that made calls.
     pub lines: Vec<u32>,
     pub sign_in: Option<SignIn>,
@@ -53,6 +56,11 @@ impl Skill {
             }
         }
         self.calls.retain(|known| *known != KnownCall { call: known.call.clone(), ..KnownCall::default() });
+        let answered: Vec<_> = trials.iter().flat_map(|trial| &trial.calls).flat_map(|call| &call.requests).collect();
+        self.unending = Vec::new();
+        for pattern in trials.iter().flat_map(|trial| &trial.unending).filter(|pattern| !answered.contains(pattern)) {
+            self.unending.extend((!self.unending.contains(pattern)).then(|| pattern.clone()));
+        }
         self.sign_in = trials.iter().filter_map(|trial| trial.sign_in.clone()).reduce(|own, other| SignIn {
             landing: own.landing.filter(|landing| other.landing.as_ref() == Some(landing)),
             ..own
@@ -96,6 +104,12 @@ impl KnownCall {
     fn keep_shared(&mut self, other: &Self) {
         self.requests.retain(|request| other.requests.contains(request));
         self.shown_by = self.shown_by.take().filter(|css| other.shown_by.as_ref().is_none_or(|again| again == css));
+        if let Some(other) = &other.end {
+            let own = self.end.get_or_insert_default();
+            own.rows = own.rows.max(other.rows);
+            own.controls
+                .extend(other.controls.iter().filter(|name| !own.controls.contains(name)).cloned().collect::<Vec<_>>());
+        }
         self.opens_tab = self.opens_tab.filter(|_| self.opens_tab == other.opens_tab);
         if self.writing != other.writing {
             self.writing = Writing::Sometimes;

@@ -9,6 +9,7 @@ use crate::{
     command::Command,
     element::Element,
     evidence::{Exchange, Landmarks, ListFacts, Place},
+    page::Words,
     text::clip,
     writes::Write,
 };
@@ -39,6 +40,9 @@ pub struct Outcome {
     /// The page after the command, if it changed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<String>,
+    /// The words of `page`, or of the part of it that a snapshot showed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub words: Option<Words>,
     /// With `page`, in a training run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landmarks: Option<Landmarks>,
@@ -58,9 +62,16 @@ pub struct Outcome {
     /// Extracted rows, or other structured results.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
+    /// How many pages `extract` has read.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub pages: u32,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub screenshot: Option<PathBuf>,
     pub duration_ms: u64,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 impl Outcome {
@@ -99,6 +110,7 @@ impl Outcome {
         self.landmarks = later.landmarks.or(self.landmarks.take());
         self.url = later.url;
         self.page = later.page.or(self.page.take());
+        self.words = later.words.or(self.words.take());
         self.duration_ms += later.duration_ms;
     }
 
@@ -186,6 +198,10 @@ pub enum Notice {
         field: String,
         message: String,
     },
+    /// A message that came and went while the command waited.
+    Vanished {
+        text: String,
+    },
     /// A sign-in form was sent.
     SignIn,
     Console {
@@ -199,6 +215,11 @@ impl Notice {
         !matches!(self, Self::Console { .. } | Self::SignIn)
     }
 
+    /// The text of a message that came and went.
+    pub fn vanished(&self) -> Option<&str> {
+        if let Self::Vanished { text } = self { Some(text) } else { None }
+    }
+
     pub fn is_trouble(&self) -> bool {
         !matches!(
             self,
@@ -206,6 +227,7 @@ impl Notice {
                 | Self::TabOpened { .. }
                 | Self::TabClosed { .. }
                 | Self::Download { .. }
+                | Self::Vanished { .. }
                 | Self::SignIn
         )
     }
@@ -228,6 +250,7 @@ impl fmt::Display for Notice {
             Self::WriteStopped { request, cause } => write!(f, "{request} was not sent: {cause}."),
             Self::Pending { what } => write!(f, "Still waiting for {what}."),
             Self::Invalid { field, message } => write!(f, "The form was not sent. {field}: {message}"),
+            Self::Vanished { text } => write!(f, "A message came and went: {text}"),
             Self::SignIn => f.write_str("A sign-in was sent."),
             Self::Console { text } => write!(f, "Console error: {text}"),
         }

@@ -72,6 +72,10 @@ pub struct Skill {
     pub writes: Option<Vec<KnownWrite>>,
     #[serde(default)]
     pub calls: Vec<KnownCall>,
+    /// Requests that never ended, such as a long poll. They are not waited for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "Vec<String>")]
+    pub unending: Vec<RequestPattern>,
     /// Identifies the program that was certified.
     #[serde(default)]
     pub program_hash: String,
@@ -131,6 +135,9 @@ pub struct KnownCall {
     /// Of a list: its table's column headers.
     #[serde(skip_serializing_if = "is_default")]
     pub headers: Vec<String>,
+    /// Of a list: how it ended on the pages that had no pager.
+    #[serde(skip_serializing_if = "is_default")]
+    pub end: Option<ListEnd>,
     /// Of a labelled value, or a list's stated total: CSS for the element that shows it.
     #[serde(skip_serializing_if = "is_default")]
     pub shown_by: Option<String>,
@@ -146,6 +153,15 @@ pub struct KnownCall {
     /// What healing has found in the target's place: an element's role and name, CSS for rows, or a label.
     #[serde(skip_serializing_if = "is_default")]
     pub healed: Vec<String>,
+}
+
+/// A control that is new below a list which is no shorter may be a pager.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ListEnd {
+    /// The most rows that one page had.
+    pub rows: usize,
+    /// The names of the links and buttons below it, with `#` for numbers.
+    pub controls: Vec<String>,
 }
 
 /// How often a call wrote.

@@ -24,6 +24,14 @@ pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
     }
 }
 
+/// Whole lines of at most `max` characters in all, and a last one that says how many are left out, and `why`.
+pub fn clip_lines<'a>(text: &'a str, max: usize, why: &str) -> Cow<'a, str> {
+    let Some((limit, _)) = text.char_indices().nth(max) else { return text.into() };
+    let end = text[..limit].rfind('\n').filter(|end| 2 * end > limit).unwrap_or(limit);
+    let left = count(text[end..].trim_start_matches('\n').lines().count(), "more line");
+    format!("{}\n[… {left} not shown: {why}]", &text[..end]).into()
+}
+
 /// The text on one line, with single spaces.
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

@@ -9,9 +9,8 @@ use crate::{
     event::Trace,
     outcome::Notice,
     run::{Evidence, Source},
-    snapshot::plain_text,
     task::Check,
-    text::{clip, fold, whole_matches, without_refs},
+    text::{clip, fold, whole_matches},
     writes::{Fate, Write},
 };
 
@@ -237,32 +236,25 @@ fn unseen(answer: &Value, trace: &Trace, known: &str) -> Vec<String> {
     let (mut shown, mut in_fields, mut typed) = (vec![known.to_owned()], String::new(), Vec::new());
     for step in trace.steps() {
         let outcome = step.outcome;
-        let page: Vec<_> = outcome
-            .page
-            .iter()
-            .flat_map(|page| page.lines())
-            .chain(outcome.changes.lines())
-            .filter(|line| !line.starts_with("[… ") && !line.starts_with("Page: "))
-            .collect();
-        shown.push(plain_text(&page));
-        in_fields += &without_refs(&page.join("\n"));
+        let words = outcome.words.clone().unwrap_or_default();
+        shown.push(words.text);
+        in_fields += &format!("\n{}\n", words.of_controls);
         shown.extend(outcome.downloads().map(|path| path.display().to_string()));
         shown.extend(
-            outcome.notices.iter().filter(|notice| matches!(notice, Notice::Dialog { .. })).map(ToString::to_string),
+            outcome
+                .notices
+                .iter()
+                .filter(|notice| matches!(notice, Notice::Dialog { .. } | Notice::Vanished { .. }))
+                .map(ToString::to_string),
         );
         shown.extend(outcome.data.iter().flat_map(scalars).map(|(_, value)| plain(value)));
         // What the agent itself wrote into a field, a filter or an address is no evidence.
         match step.parsed() {
             Some(Command::Fill { text, .. } | Command::Type(text)) => typed.push(fold(&text)),
             Some(Command::Get { .. } | Command::Skill { .. }) => in_fields += &outcome.output,
-            Some(Command::Snapshot(_)) => shown.push(plain_text(
-                &outcome.output.lines().skip(1).filter(|line| !line.starts_with("None of its")).collect::<Vec<_>>(),
-            )),
             Some(Command::Open(_)) if step.turn > 0 => {}
-            _ => {
-                in_fields +=
-                    &format!("\n{}\n", outcome.page.iter().filter_map(|page| page.lines().next()).collect::<String>())
-            }
+            _ if outcome.page.is_some() => in_fields += &format!("{}\n{}\n", words.title, outcome.url),
+            _ => {}
         }
     }
     let (shown, in_fields) = (fold(&shown.join("\n")), fold(&in_fields));

@@ -7,6 +7,7 @@ mod files;
 mod profiles;
 mod runs;
 mod skills;
+mod stored_pages;
 mod strategies;
 mod tasks;
 

@@ -163,7 +163,7 @@ impl RunFolder {
     }
 
     pub fn trace(&self) -> Result<Trace> {
-        Log::read(&self.dir.join(EVENTS))?.collect::<Result<_>>().map(Trace)
+        Log::read(&self.dir.join(EVENTS))?.collect::<Result<_>>().map(Trace).map(crate::stored_pages::upgrade)
     }
 
     pub fn stored(&self) -> Result<Stored> {

@@ -13,18 +13,21 @@ mod fleet;
 mod format1;
 mod guards;
 mod imports;
+mod lists;
 mod mcp;
 mod numbers;
 mod pages;
 mod programs;
 mod providers;
 mod queue_limits;
+mod reading;
 mod replay;
 mod reports;
 mod runs;
 mod secrets;
 mod teaching;
 mod training;
+mod waiting;
 mod widgets;
 mod writes;
 mod writing_rows;
@@ -79,6 +82,16 @@ fn task(site: &Site, front: &str, rest: &str) -> String {
 fn with_task(provider: &Provider, source: &str) -> Project {
     let project = project().with_model(provider);
     project.write("tasks/job/task.md", source);
+    project
+}
+
+/// A project with the skill `job`, certified from this body of a program. Its one input is `q`, which is "few" then.
+#[track_caller]
+fn certified(site: &Site, front: &str, body: &str) -> Project {
+    let project = project();
+    project.write("tasks/job/task.md", task(site, front, "Do it.\n\n## Inputs\n\n- q: few"));
+    let source = format!("export default async function ({{ inputs, page, url, number }}) {{\n{body}\n}}\n");
+    project.write("skills/job/draft.js", source).run("certify job").exits(0);
     project
 }
 

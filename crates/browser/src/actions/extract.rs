@@ -12,21 +12,22 @@ use autobrowse_core::{
     target::Target,
     text::{clip, count},
 };
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    error::{CommandError, Result},
+    error::{CommandError, Obstacle, Result},
     patience::Patience,
     resolve::{Handle, Need},
     session::Session,
+    still::Stillness,
 };
 
 /// How many rows a model is shown; its answer cites them all by name.
 const ROWS_SHOWN: usize = 20;
 
 /// The rows that one frame has drawn.
-#[derive(Deserialize)]
+#[derive(Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Drawn {
     values: Vec<Value>,
@@ -102,7 +103,7 @@ impl Session {
         let is_read_on = !matches!(way, Way::None) || extraction.limit == Some(all.len());
         let leaves_more = self.options.observes && !is_read_on && self.pager(&extraction.rows, None).await?.is_some();
         let output = self.summary(extraction, &all, pages, leaves_more);
-        self.outcome.data = Some(all.into());
+        (self.outcome.data, self.outcome.pages) = (Some(all.into()), pages);
         self.say(output)
     }
 
@@ -133,7 +134,17 @@ impl Session {
             _ => None,
         };
         let Some(link) = link else { return Ok(None) };
-        self.click_element(&link, &Press::default(), "").await?;
+        match self.click_element(&link, &Press::default(), "").await {
+            // A banner lies over the foot of many a page. The keyboard gets past it, and agrees to nothing.
+            Err(CommandError::Obstacle { obstacle: Obstacle::Covered(_), .. })
+                if self.on(&link, "takesFocus", json!([])).await? =>
+            {
+                self.begin_effects();
+                self.stroke("Enter").await?;
+                self.settle().await?;
+            }
+            clicked => clicked?,
+        }
         self.rows_other_than(extraction, page).await.map(Some)
     }
 
@@ -177,12 +188,16 @@ impl Session {
         } else {
             json!(extraction.fields)
         };
-        let found = self.in_frames::<Drawn>("extractRows", json!([extraction.rows, fields])).await;
-        Ok(found
-            .map_err(|error| error.about(&format!("a rule or the selector of {}", extraction.rows)))?
-            .into_iter()
-            .map(|(_, drawn)| drawn)
-            .collect())
+        let mut stillness = Stillness::new();
+        loop {
+            stillness.look(self).await?;
+            let found = self.in_frames::<Drawn>("extractRows", json!([extraction.rows, fields])).await;
+            let found = found.map_err(|error| error.about(&format!("the list {}", extraction.rows)))?;
+            let drawn: Vec<_> = found.into_iter().map(|(_, drawn)| drawn).collect();
+            if stillness.accepts(&drawn)? {
+                return Ok(drawn);
+            }
+        }
     }
 
     /// The rows of this page. A list that draws only those in sight is scrolled through.
@@ -265,9 +280,14 @@ impl Session {
         lines.extend(unmatched.map(|name| format!("The rule for `{name}` matched nothing in any row.")));
         let shown = if self.options.is_guarded { ROWS_SHOWN } else { usize::MAX };
         let secrets = self.secrets();
-        lines.extend(
-            rows.iter().take(shown).map(|row| clip(&secrets.redact(&row.to_string()), shown.saturating_mul(20)).into()),
-        );
+        let line = |row: &Value| {
+            let whole = secrets.redact(&row.to_string());
+            match clip(&whole, shown.saturating_mul(20)) {
+                cut if cut == whole => whole.clone(),
+                cut => format!("{cut} [cut here, but whole in the result]"),
+            }
+        };
+        lines.extend(rows.iter().take(shown).map(line));
         lines.extend((rows.len() > shown).then(|| format!("[… {} not shown]", count(rows.len() - shown, "more row"))));
         lines.join("\n")
     }

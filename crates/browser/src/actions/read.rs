@@ -4,12 +4,8 @@ use std::path::Path;
 
 use autobrowse_core::{
     command::{Property, View},
-    snapshot::plain_text,
+    page::Tree,
     target::Target,
-};
-use htmd::{
-    HtmlToMarkdown,
-    options::{BulletListMarker, Options},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -20,12 +16,12 @@ use crate::{
     observe::Reading,
     resolve::{Handle, Need},
     session::Session,
-    view::Page,
+    still::Stillness,
 };
 
 #[derive(Deserialize)]
 struct Content {
-    html: String,
+    tree: Tree,
     metadata: Value,
 }
 
@@ -38,15 +34,24 @@ impl Session {
             None => self.look(reading).await?.0.clone(),
             Some(target) => {
                 let handle = self.resolve(target, Need::default()).await?;
-                let part = self.part_of_page(&handle, reading).await?;
+                require_shown(&handle)?;
+                let part = self.read_page(&handle.world, Some(handle.reference), reading).await?;
                 match &part.lines[..] {
                     // A heading stands for the section that it begins.
-                    [heading] if heading.starts_with('#') => {
+                    [heading] if heading.heading.is_some() => {
                         let whole = self.look(reading).await?.0.clone();
-                        from_line = whole.lines.iter().position(|line| line == heading).map(|index| index + 1);
+                        from_line = whole
+                            .in_front()
+                            .lines
+                            .iter()
+                            .position(|line| line.text == heading.text)
+                            .map(|index| index + 1);
                         whole
                     }
-                    _ => part,
+                    _ => {
+                        self.outcome.words.clone_from(&part.words);
+                        part
+                    }
                 }
             }
         };
@@ -56,16 +61,6 @@ impl Session {
             (None, None) if view.full => page.whole(),
             (None, None) => page.view(),
         })
-    }
-
-    async fn part_of_page(&mut self, handle: &Handle, reading: Reading) -> Result<Page> {
-        if !handle.shown {
-            return Err(CommandError::Obstacle {
-                subject: handle.to_string(),
-                obstacle: Obstacle::Hidden(String::new()),
-            });
-        }
-        self.read_page(&handle.world, Some(handle.reference), reading).await
     }
 
     pub(super) async fn screenshot(&mut self, name: Option<&str>) -> Result<()> {
@@ -111,16 +106,13 @@ impl Session {
         let reference = handle.as_ref().map(|handle| handle.reference);
         let output = match (property, &handle) {
             (Property::Url, _) => self.url(),
-            (Property::Text, Some(handle)) => match self.on(handle, "valueIfField", json!([])).await? {
-                Some(value) => value,
-                None => plain_text(&self.part_of_page(handle, Reading::Lines).await?.lines),
-            },
-            (Property::Text, None) => plain_text(&self.read_page(&world, None, Reading::Lines).await?.lines),
+            (Property::Text, Some(handle)) => self.settled_text_of(handle).await?,
+            (Property::Text, None) => self.read_text(&world, None).await?,
             (Property::Box, Some(handle)) => self.bounds(handle).await?,
             (Property::Markdown, _) => {
                 self.discover_closed_roots(&world).await;
                 let content = self.page(&world, "mainContent", json!([reference])).await?;
-                self.markdown(content)?
+                self.markdown(content)
             }
             _ => {
                 let read = self.page(&world, "property", json!([reference, property.word()])).await;
@@ -128,6 +120,25 @@ impl Session {
             }
         };
         self.say(output)
+    }
+
+    async fn settled_text_of(&mut self, handle: &Handle) -> Result<String> {
+        let mut stillness = Stillness::new();
+        loop {
+            stillness.look(self).await?;
+            let text = self.text_of(handle).await?;
+            if stillness.accepts(&text)? {
+                return Ok(text);
+            }
+        }
+    }
+
+    async fn text_of(&mut self, handle: &Handle) -> Result<String> {
+        if let Some(value) = self.on(handle, "valueIfField", json!([])).await? {
+            return Ok(value);
+        }
+        require_shown(handle)?;
+        self.read_text(&handle.world, Some(handle.reference)).await
     }
 
     async fn is_absent(&mut self, target: &Target) -> Result<bool> {
@@ -153,21 +164,18 @@ impl Session {
             .to_string())
     }
 
-    fn markdown(&mut self, Content { html, mut metadata }: Content) -> Result<String> {
-        let options = Options {
-            bullet_list_marker: BulletListMarker::Dash,
-            ul_bullet_spacing: 1,
-            ol_number_spacing: 1,
-            ..Options::default()
-        };
-        // Secrets go before Markdown's escapes could disguise them.
-        let converted =
-            HtmlToMarkdown::builder().options(options).build().convert(self.secrets().redact(&html).as_str());
-        let markdown = converted.map_err(|error| CommandError::Script(error.to_string()))?;
+    fn markdown(&mut self, Content { tree, mut metadata }: Content) -> String {
+        let secrets = self.secrets();
+        let markdown = tree.markdown(&|text| secrets.redact(text));
         metadata["time"] = chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Secs, true).into();
         metadata["word_count"] =
             markdown.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).count().into();
         self.outcome.data = Some(metadata);
-        Ok(markdown)
+        markdown
     }
+}
+
+fn require_shown(handle: &Handle) -> Result<()> {
+    let hidden = || CommandError::Obstacle { subject: handle.to_string(), obstacle: Obstacle::Hidden(String::new()) };
+    handle.shown.then_some(()).ok_or_else(hidden)
 }

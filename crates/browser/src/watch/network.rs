@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use autobrowse_core::{evidence::Exchange, outcome::Notice, text::clip, traffic::Body, writes::News};
+use autobrowse_core::{
+    evidence::Exchange, outcome::Notice, policy::RequestPattern, text::clip, traffic::Body, writes::News,
+};
 use chromiumoxide::cdp::browser_protocol::network::GetResponseBodyParams;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -42,6 +44,10 @@ pub(crate) struct Network {
     started_in_window: HashSet<String>,
     /// Addresses that the page asks for by itself, again and again.
     polled: HashSet<String>,
+    /// The method and address of each request that was waited for in vain and has had no reply since, by its key.
+    pub unending: HashMap<String, (String, String)>,
+    /// Requests that never ended in certification.
+    pub unawaited: Vec<RequestPattern>,
     /// Whether a request has ended since this was last taken.
     pub had_replies: bool,
     /// Whether the browser keeps the bodies of replies, so that they can be asked for.
@@ -79,6 +85,9 @@ impl Network {
         {
             request.limit = None;
             self.polled.insert(poll_key(&request.url));
+            if !request.answered && !request.is_document {
+                self.unending.insert(poll_key(&request.url), (request.method.clone(), request.url.clone()));
+            }
         }
     }
 
@@ -134,6 +143,12 @@ impl Network {
 
     fn limit_for(&mut self, method: &str, url: &str, is_page: bool) -> Option<Instant> {
         let in_window = self.window_until.is_some_and(|until| Instant::now() < until);
+        let is_known = |url: url::Url| self.unawaited.iter().any(|pattern| pattern.matches(method, &url));
+        // A page that opens a long poll as it loads does so every time.
+        let is_poll = self.is_loading && self.unending.contains_key(&poll_key(url));
+        if !is_page && (is_poll || (!self.unawaited.is_empty() && url.parse().is_ok_and(is_known))) {
+            return None;
+        }
         if is_page || (in_window && method != "GET" && !self.is_loading && !self.polled.contains(&poll_key(url))) {
             return Some(after(WRITE_LIMIT_MS));
         }
@@ -189,7 +204,9 @@ impl State {
                 Exchange { method: method.into(), url: url.into(), is_document, ..Exchange::default() },
             );
         }
-        if !matches!(kind, "Document" | "XHR" | "Fetch" | "Script") || !url.starts_with("http") {
+        // A worker's script has no loader, and its end is told to the worker.
+        let is_for_worker = kind == "Script" && text(params, "loaderId").is_empty();
+        if !matches!(kind, "Document" | "XHR" | "Fetch" | "Script") || !url.starts_with("http") || is_for_worker {
             return;
         }
         let is_page = kind == "Document" && self.tabs.by_target(frame).is_some();
@@ -237,6 +254,9 @@ impl State {
         let status = self.note_reply(id, response);
         let Some(request) = self.network.requests.get_mut(id) else { return };
         request.answered = true;
+        if !self.network.unending.is_empty() {
+            self.network.unending.remove(&poll_key(&request.url));
+        }
         request.silence = Some(after(BODY_SILENCE_MS));
         // A document's progress is its frame's.
         if request.is_document || text(response, "mimeType") == "text/event-stream" {

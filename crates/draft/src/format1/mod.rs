@@ -30,6 +30,7 @@ pub fn from_format_1(text: &str) -> Result<Skill, serde_json::Error> {
     let calls = merged(translator.calls);
     let source = program_with_helpers(statements);
     Ok(Skill {
+        unending: Vec::new(),
         version: FORMAT_VERSION,
         url: old.start().map(String::from),
         skills: called_skills(&old),

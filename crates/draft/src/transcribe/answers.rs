@@ -146,7 +146,7 @@ impl Scope<'_> {
         };
         let places: Vec<_> = places.into_iter().flatten().filter(|_| found.is_empty()).filter(is_labelled).collect();
         for place in places {
-            let Some(variable) = self.bind_place(step.position, place) else { continue };
+            let Some(variable) = self.bind_place(step.position, place, name) else { continue };
             // A long text that stands in two places is the same thing in both. A number may not be.
             let origin = if plain(wanted).len() < 6 || !plain(wanted).contains(char::is_alphabetic) {
                 Origin::Place

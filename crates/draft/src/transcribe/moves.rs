@@ -9,6 +9,7 @@ use autobrowse_core::{
     evidence::Landmarks,
     inputs::{Inputs, placeholder},
     outcome::{Notice, Outcome},
+    page::shows,
     run::RunInfo,
     task::Task,
     text::{fold, whole_matches},
@@ -32,8 +33,14 @@ pub(super) struct Run<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Page<'a> {
     pub url: &'a str,
-    pub snapshot: &'a str,
+    pub text: &'a str,
     pub marks: &'a Landmarks,
+}
+
+impl Page<'_> {
+    pub fn shows(&self, words: &str) -> bool {
+        shows(self.text, words)
+    }
 }
 
 pub(super) struct Move<'a> {
@@ -129,7 +136,7 @@ impl<'a> Run<'a> {
     pub fn of(task: &Task, trace: &'a Trace) -> Option<Self> {
         let info = trace.info()?;
         let mut fates = trace.ledger().0.into_iter();
-        let mut page = Page { url: "", snapshot: "", marks: &NO_LANDMARKS };
+        let mut page = Page { url: "", text: "", marks: &NO_LANDMARKS };
         let (mut all, mut results): (Vec<Move>, _) = (Vec::new(), 1..);
         for step in trace.steps() {
             let (Some(mut command), outcome, before) = (step.parsed(), step.outcome, page) else { continue };
@@ -141,7 +148,7 @@ impl<'a> Run<'a> {
             }
             page = Page {
                 url: if outcome.url.is_empty() { page.url } else { &outcome.url },
-                snapshot: outcome.page.as_deref().unwrap_or(page.snapshot),
+                text: outcome.words.as_ref().filter(|_| outcome.page.is_some()).map_or(page.text, |words| &words.text),
                 marks: outcome.landmarks.as_ref().unwrap_or(page.marks),
             };
             let result = (outcome.is_ok() && command.has_result()).then(|| results.next()).flatten();

@@ -7,6 +7,7 @@ use autobrowse_core::{
     command::{Extraction, Property},
     evidence::{ListFacts, Place},
     extract::Rule,
+    inputs::key,
     target::Target,
 };
 use indexmap::IndexMap;
@@ -54,10 +55,6 @@ struct ListOptions {
 /// Stands in where no run met an empty list. It counts only together with a lack of rows; a miss stops the program.
 const USUAL_EMPTY: &str =
     r"/^(no|(found )?0) (rows|results|records|items|matches|entries|data)( found| to display)?[.!]?$/im";
-
-static COUNTING: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\b(total|found|of|rows|results|records|items|matches|entries)\b|/").expect("a valid pattern")
-});
 
 fn shown_sign(target: String) -> String {
     object([("shown", target)])
@@ -145,8 +142,8 @@ impl Scope<'_> {
         let (code, value) = match (property, &target) {
             (Property::Url, _) => ("await page.url()".into(), shown.as_str().into()),
             (Property::Text, Some(None)) => {
-                let place = given.outcome.places.iter().find(|place| self.place_code(place).is_some())?;
-                return self.bind_place(position, place);
+                let place = given.outcome.places.iter().find(|place| self.place_code(place, "").is_some())?;
+                return self.bind_place(position, place, "");
             }
             (Property::Text, Some(Some(target))) => (format!("await page.text({target})"), shown.as_str().into()),
             (Property::Value, Some(Some(target))) => (format!("await page.value({target})"), shown.as_str().into()),
@@ -162,22 +159,25 @@ impl Scope<'_> {
         Some(self.bind("text", reading, value, self.writes_before(position)))
     }
 
-    /// A reading of the element that shows a value.
-    pub(super) fn bind_place(&mut self, position: usize, place: &Place) -> Option<String> {
-        let (reading, shown) = self.place_code(place)?;
+    /// A reading of the element that shows a value. `field` is what the answer calls it, if it is in the answer.
+    pub(super) fn bind_place(&mut self, position: usize, place: &Place, field: &str) -> Option<String> {
+        let (reading, shown) = self.place_code(place, field)?;
         Some(self.bind("text", reading, shown.into(), self.writes_before(position)))
     }
 
-    fn place_code<'p>(&self, place: &'p Place) -> Option<(Reading, &'p str)> {
+    fn place_code<'p>(&self, place: &'p Place, field: &str) -> Option<(Reading, &'p str)> {
         let of_target = |target: String, subject: &str| Reading {
             code: format!("await page.text({target})"),
             subject: subject.into(),
             sign: Some(shown_sign(target)),
             ..Reading::default()
         };
-        // In a list of records, only the row that an input or the task names is the right one.
+        // In a list of records, only the row that an input, the task or the field names is the right one.
         let named_row = place.row.iter().filter(|cell| **cell != place.cell_text).find_map(|cell| {
-            let by_task = || (self.is_in_task(cell) && cell.contains(char::is_alphabetic)).then(|| string(cell));
+            let by_task = || {
+                ((self.is_in_task(cell) || key(cell) == key(field)) && cell.contains(char::is_alphabetic))
+                    .then(|| string(cell))
+            };
             self.whole(cell, "", false).first().map(|found| found.code.clone()).or_else(by_task)
         });
         let header = place.column.as_ref().filter(|header| header.contains(char::is_alphabetic));
@@ -278,12 +278,7 @@ impl Scope<'_> {
         );
         let page: Page = self.run.page_at(position);
         let signs = signs::of_page(self.run, page);
-        // A filter's count may equal the list's. Words suggest which is meant; a miss only leaves the count unchecked.
-        let totals = facts
-            .totals
-            .iter()
-            .filter_map(|place| self.label(place.label.as_ref()?))
-            .filter(|label| COUNTING.is_match(label));
+        let totals = facts.totals.iter().filter_map(|place| self.label(place.label.as_ref()?));
         let totals = Slot::new("", totals.map(|code| Candidate::new(code, Origin::Given)));
         let Some(list) = self.readings.0.get_mut(&name).and_then(|reading| reading.list.as_mut()) else { return name };
         list.given.extend(

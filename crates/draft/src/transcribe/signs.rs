@@ -2,7 +2,7 @@
 
 use autobrowse_core::{
     policy::web_url,
-    snapshot::shows,
+    target::Target,
     task::Check,
     text::{SHORTEST_TELLING_VALUE, fold, whole_matches},
 };
@@ -12,6 +12,7 @@ use super::{
     moves::{Move, Page, Run},
     slot::{Candidate, Origin, Slot},
     spelling::has_digit,
+    targets::written,
     words::{own_words, speaks_of_lack},
 };
 use crate::code::{member, object, string};
@@ -29,17 +30,13 @@ pub(super) fn of_page(run: &Run, page: Page) -> Slot {
     Slot::new("", said.iter().map(|words| text_sign(words)))
 }
 
-fn is_on(page: Page, text: &str) -> bool {
-    shows(&page.snapshot.lines().collect::<Vec<_>>(), text)
-}
-
 impl Scope<'_> {
     /// The `then` of the last write. `None` if a check of the task comes true by it.
     pub(super) fn confirmation(&self, position: usize) -> Option<Slot> {
         let (run, write) = (self.run, &self.run.moves[position]);
         let (before, values) = (write.before, &run.setup.values);
         let comes_true = |check: &Check| match check {
-            Check::Text(text) => !is_on(before, &values.fill(text)),
+            Check::Text(text) => !before.shows(&values.fill(text)),
             Check::Url(part) => {
                 [values.fill(part), values.fill_url(part)].iter().all(|part| !before.url.contains(part))
             }
@@ -53,10 +50,18 @@ impl Scope<'_> {
             return None;
         }
         let sent = write.writes.last().map(ToString::to_string).unwrap_or_default();
-        Some(Slot {
-            subject: format!("a sign that {sent} has worked, or give the task a check"),
-            ..self.new_signs(position)
-        })
+        let signs = self.new_signs(position).candidates.into_iter().chain(self.closed_dialog(write));
+        Some(Slot::new(format!("a sign that {sent} has worked, or give the task a check"), signs))
+    }
+
+    /// A dialog may show what the task checks for before it is saved. Once it has closed, the page itself shows that.
+    fn closed_dialog(&self, write: &Move) -> Option<Candidate> {
+        let button = write.element().filter(|element| element.trait_of("layer").is_some())?;
+        let has_left = !write.after.marks.controls.contains(&(button.role.clone(), button.name.clone()));
+        let is_checked = self.task.checks.iter().any(|check| matches!(check, Check::Text(_) | Check::Js(_)));
+        let gone = written(&Target::role(&button.role, &button.name), &[]);
+        (has_left && is_checked && !has_digit(&button.name))
+            .then(|| Candidate::new(object([("gone", gone)]), Origin::Constant))
     }
 
     /// The conditions that a move has made true, best first.
@@ -66,21 +71,23 @@ impl Scope<'_> {
         // A form's own address is also that of its refusal.
         let was_led_on =
             write.writes.iter().all(|sent| web_url(after.url).is_some_and(|url| url.path() != sent.path()));
-        let is_new = |words: &String| !is_on(before, words);
+        let is_new = |words: &String| !before.shows(words);
         // Words that an earlier page had may be a record's.
-        let is_first_seen = |words: &String| run.moves[..=position].iter().all(|earlier| !is_on(earlier.before, words));
+        let is_first_seen = |words: &String| run.moves[..=position].iter().all(|earlier| !earlier.before.shows(words));
         let proof =
-            run.trace.checked().and_then(|checked| checked.proof.as_ref()).filter(|proof| is_on(after, &proof.text));
+            run.trace.checked().and_then(|checked| checked.proof.as_ref()).filter(|proof| after.shows(&proof.text));
         let said = proof
             .map(|proof| &proof.text)
             .into_iter()
             .chain(&after.marks.messages)
+            .map(String::as_str)
+            .chain(write.notices.iter().filter_map(|notice| notice.vanished()))
             .filter_map(|text| own_words(run, text));
         let entered =
             run.inputs().iter().filter(|(_, value)| value.len() > SHORTEST_TELLING_VALUE && !has_digit(value));
         let entered = entered
             .filter(|(_, value)| write.writes.iter().any(|sent| !sent.carries.is_empty()) && run.uses_whole(value));
-        let shown = entered.filter(|(_, value)| is_on(after, value) && !is_on(before, value) && value.len() < 80);
+        let shown = entered.filter(|(_, value)| after.shows(value) && !before.shows(value) && value.len() < 80);
         let texts = after.marks.headings.iter().map(|heading| &heading.text).chain(&after.marks.texts);
         let candidates = (said.filter(is_new).map(|words| text_sign(&words)))
             .chain(

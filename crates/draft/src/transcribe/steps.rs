@@ -4,7 +4,6 @@ use autobrowse_core::{
     command::{Command, State, Wait},
     outcome::Notice,
     policy::web_url,
-    snapshot::shows,
     target::Target,
     text::{SHORTEST_TELLING_VALUE, fold},
 };
@@ -308,12 +307,12 @@ impl Scope<'_> {
         let is_explained = self.is_in_task(text) || self.spellings(text, label, true).len() > 1;
         let is_telling = !is_explained && has_digit(text) && text.len() > 3;
         for place in self.run.moves[position].outcome.places.iter().filter(|_| is_telling) {
-            preludes.extend(self.bind_place(position, place).map(|name| Prelude::Reading { name, turns_pages: false }));
+            preludes
+                .extend(self.bind_place(position, place, "").map(|name| Prelude::Reading { name, turns_pages: false }));
         }
         let mut candidates = self.spellings(text, label, true);
         // A date, or a code that a page showed, is no constant.
-        let was_shown =
-            || (0..=position).any(|at| shows(&self.run.page_at(at).snapshot.lines().collect::<Vec<_>>(), text));
+        let was_shown = || (0..=position).any(|at| self.run.page_at(at).shows(text));
         if is_telling && (is_date(text) || was_shown()) {
             candidates.retain(|candidate| candidate.origin != Origin::Constant);
         }

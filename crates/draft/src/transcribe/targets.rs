@@ -68,7 +68,8 @@ fn singles_out(target: &Target, element: &Element) -> bool {
 }
 
 fn is_position(target: &Target) -> bool {
-    let counts_siblings = |css: &String| [":nth-", ":first-", ":last-"].iter().any(|pseudo| css.contains(pseudo));
+    let counts_siblings =
+        |css: &String| [":nth-", ":first-", ":last-", "index="].iter().any(|pseudo| css.contains(pseudo));
     let has_index = |xpath: &String| {
         xpath
             .split('[')

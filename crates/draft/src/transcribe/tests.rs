@@ -53,7 +53,9 @@ impl Script {
     fn showing(self, landmarks: Value) -> Self {
         let landmarks: Landmarks = serde_json::from_value(landmarks).unwrap();
         self.outcome(|outcome| {
-            (outcome.page, outcome.landmarks) = (Some(landmarks.messages.join("\n")), Some(landmarks))
+            let text = landmarks.messages.join("\n");
+            outcome.words = Some(autobrowse_core::page::Words { text: text.clone(), ..Default::default() });
+            (outcome.page, outcome.landmarks) = (Some(text), Some(landmarks))
         })
     }
 

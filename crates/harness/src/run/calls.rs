@@ -3,7 +3,7 @@
 use autobrowse_core::{
     event::{Part, ToolCall},
     outcome::Outcome,
-    text::clip,
+    text::clip_lines,
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
 
@@ -50,7 +50,7 @@ impl Run {
         }
         let shows_page = |outcome: &&mut Outcome| outcome.page.as_ref() == Some(&outcome.changes);
         for passed in outcomes.iter_mut().flatten().filter(shows_page).rev().skip(1) {
-            passed.changes = clip(&passed.changes, LONGEST_PASSED_PAGE).into();
+            passed.changes = clip_lines(&passed.changes, LONGEST_PASSED_PAGE, "a later command left this page").into();
         }
         let result = |(call, outcome)| match outcome {
             Ok(outcome) => told(call, &outcome),
@@ -63,18 +63,8 @@ impl Run {
 fn told(call: &ToolCall, outcome: &Outcome) -> Part {
     let sent = outcome.writes.iter().filter(|write| !write.held).map(|write| format!("Sent: {write}\n"));
     let text = sent.collect::<String>() + &outcome.text();
-    let cut = clip(&text, LONGEST_RESULT);
-    let advice = if cut.len() < text.len() {
-        "\nThe rest was cut: ask for a part, with a target, --filter or --from."
-    } else {
-        ""
-    };
+    let cut = clip_lines(&text, LONGEST_RESULT, "ask for a part, with a target, --filter or --from");
     let image =
         outcome.screenshot.as_ref().and_then(|path| std::fs::read(path).ok()).map(|png| BASE64_STANDARD.encode(png));
-    Part::ToolResult {
-        tool_use_id: call.id.clone(),
-        content: as_data(&cut) + advice,
-        is_error: !outcome.is_ok(),
-        image,
-    }
+    Part::ToolResult { tool_use_id: call.id.clone(), content: as_data(&cut), is_error: !outcome.is_ok(), image }
 }

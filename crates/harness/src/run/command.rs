@@ -9,7 +9,7 @@ use autobrowse_core::{
     outcome::Outcome,
     policy::{Harmless, RequestPattern, WriteMode},
     run::Status,
-    text::{clip, without_refs},
+    text::clip,
     writes::Write,
 };
 
@@ -129,9 +129,9 @@ impl Run {
     }
 
     fn count_repeat(&mut self, command: String, outcome: &Outcome) {
-        let page = outcome.page.as_deref().map(without_refs);
+        let page = outcome.page.as_ref().map(|_| self.session.digest_of_seen_page());
         if let Some(page) = page.filter(|page| *page != self.idle.page) {
-            self.idle.page = page.into();
+            self.idle.page = page;
             self.idle.repeats.clear();
             return;
         }

@@ -57,8 +57,8 @@ pub struct Run {
     turn: u32,
     /// What opening the task's address showed.
     opening: String,
-    /// The start page's lines, and whether the task's page checks held on it already.
-    start: (Vec<String>, bool),
+    /// The start page's text, and whether the task's page checks held on it already.
+    start: (String, bool),
     idle: command::Idle,
     /// Set by a command that ends the run.
     halt: Option<Conclusion>,
@@ -200,7 +200,7 @@ impl Run {
             self.halt.get_or_insert(Conclusion::stopped(Status::Error, error));
         }
         self.opening = if outcome.is_ok() && command.starts_with("open") { outcome.effects() } else { outcome.text() };
-        self.start = (self.session.lines().await.unwrap_or_default(), self.page_checks_hold().await);
+        self.start = (self.session.visible_text(None).await.unwrap_or_default(), self.page_checks_hold().await);
     }
 
     /// Lets the attempt's driver work, until it ends or the run is stopped.

@@ -4,10 +4,10 @@ use autobrowse_browser::CommandError;
 use autobrowse_core::{
     answer,
     event::Event,
+    page::shows,
     run::{Ending, Status, Verdict},
-    snapshot::shows,
     task::Check,
-    text::{clip, without_refs},
+    text::clip,
     values::Values,
     verify::{CheckResult, Checked, Proof, admits_failure, assess},
 };
@@ -81,7 +81,7 @@ impl Run {
             None => None,
         };
         let needs_page = !given.is_null() && self.has_judge();
-        let lines = if needs_page { self.session.lines().await.unwrap_or_default() } else { Vec::new() };
+        let page = if needs_page { self.session.page_without_refs().await.unwrap_or_default() } else { String::new() };
         let expect = &folder.task.cases[self.attempt.case - 1].expect;
         let expect = expect
             .iter()
@@ -95,7 +95,7 @@ impl Run {
             held_at_start: self.start.1,
             proof,
             vouched: if let Judging::Unless(vouched) = &self.attempt.judging { vouched.clone() } else { Vec::new() },
-            last_page: clip(&without_refs(&lines.join("\n")), LAST_PAGE_CAP).into(),
+            last_page: clip(&page, LAST_PAGE_CAP).into(),
         }
     }
 

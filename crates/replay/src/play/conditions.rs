@@ -50,7 +50,7 @@ impl Player<'_> {
             return Ok(0);
         }
         if let Some(gone) = gone
-            && self.session.count_visible(gone).await? > 0
+            && self.session.count_drawn(gone).await? > 0
         {
             return Ok(0);
         }
@@ -63,6 +63,27 @@ impl Player<'_> {
             signs = self.matches(text, &page)?;
         }
         Ok(signs)
+    }
+
+    /// A target that a dialog covers now is not new once that has closed.
+    pub(super) async fn signs_also_behind(&mut self, condition: &Condition) -> Flow<usize> {
+        let covered = match condition {
+            Condition { shown: Some(shown), text: None, url: None, gone: None, .. } => {
+                self.session.count_drawn(shown).await.unwrap_or(0)
+            }
+            _ => 0,
+        };
+        Ok(self.signs_of(condition).await?.max(covered))
+    }
+
+    /// How often the messages that came and went had the text, for a condition that asks for no more.
+    pub(super) fn vanished_signs_of(&self, condition: &Condition) -> Flow<usize> {
+        match condition {
+            Condition { text: Some(text), within: None, url: None, shown: None, gone: None } => {
+                self.vanished_messages().map(|message| self.matches(text, message)).sum()
+            }
+            _ => Ok(0),
+        }
     }
 
     /// Waits until one of the conditions holds on a page at rest, and returns its key.

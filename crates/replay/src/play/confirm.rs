@@ -68,7 +68,7 @@ impl Player<'_> {
             || self.skill.calls.iter().any(|known| known.call == "dialog" && known.writing != Writing::Never);
         let is_needed = leads_to_write || self.evidence.writes > self.evidence.confirmed;
         self.evidence.awaited = match then {
-            Some(then) if is_needed => Some((then.clone(), Some(self.signs_of(then).await?))),
+            Some(then) if is_needed => Some((then.clone(), Some(self.signs_also_behind(then).await?))),
             then => then.map(|then| (then.clone(), None)),
         };
         if leads_to_write && !self.signing_in.is_under_way() {
@@ -83,7 +83,7 @@ impl Player<'_> {
         let stale = before.filter(|_| has_written).unwrap_or(0);
         let mut waiting = patience();
         loop {
-            let signs = self.signs_of(&then).await?;
+            let signs = self.signs_of(&then).await? + self.vanished_signs_of(&then)?;
             self.await_replies().await?;
             if signs > stale {
                 let writes = self.ledger().await.0.len();

@@ -7,6 +7,7 @@ use autobrowse_core::{
     command::{Command, Extraction},
     extract::{Read, Rule},
     number::read_number,
+    skill::ListEnd,
     target::Target,
     text::fold,
 };
@@ -70,19 +71,46 @@ impl Player<'_> {
         let fields = self.rules_for(&rows, fields).await?;
         let writes_before = self.ledger().await.0.len();
         let (next, finds_pager, limit) = (options.next.clone(), !options.one_page, options.limit);
-        let extraction = Extraction { rows, fields, next, max_pages: Some(MAX_PAGES), finds_pager, limit };
-        let read = self.execute(&Command::Extract(extraction)).await.map_err(call_error)?.data.unwrap_or_default();
+        let extraction =
+            Extraction { rows: rows.clone(), fields, next, max_pages: Some(MAX_PAGES), finds_pager, limit };
+        let outcome = self.execute(&Command::Extract(extraction)).await.map_err(call_error)?;
         self.await_replies().await?;
         // A pager that posts back has worked if the next page came.
         let writes = self.ledger().await.0.len();
         self.evidence.confirm(writes - writes_before, writes);
+        let read = outcome.data.unwrap_or_default();
         let count = read.as_array().map_or(0, Vec::len);
         match total.map(|total| total.min(limit.unwrap_or(total))) {
-            Some(total) if total != count => {
-                Err(CallError::Failed(format!("the site counts {total} rows, but {count} were read")))
+            // A list that loads more may count only the rows that it has so far.
+            Some(total) if total != count && (total > count || self.stated_total(options).await? != Some(count)) => {
+                return Err(CallError::Failed(format!("the site counts {total} rows, but {count} were read")));
             }
-            _ => Ok(read),
+            None if finds_pager && outcome.pages == 1 && limit != Some(count) => {
+                self.require_known_end(&rows, count).await?
+            }
+            _ => {}
         }
+        Ok(read)
+    }
+
+    /// A pager is known by its structure or by common words. One that has neither must not leave the list short.
+    async fn require_known_end(&mut self, rows: &Target, count: usize) -> Flow {
+        if self.host.is_certifying() {
+            self.call.end = Some(ListEnd { rows: count, controls: self.session.controls_below(rows).await });
+            return Ok(());
+        }
+        let known = self.known().filter_map(|known| known.end.clone()).max_by_key(|end| end.rows);
+        let Some(known) = known.filter(|known| count >= known.rows) else { return Ok(()) };
+        let found = self.session.controls_below(rows).await;
+        let new: Vec<_> = found.iter().filter(|name| !known.controls.contains(name)).collect();
+        // A control may have been reworded.
+        if new.len() <= known.controls.iter().filter(|name| !found.contains(name)).count() {
+            return Ok(());
+        }
+        Err(CallError::Failed(format!(
+            "{new:?} stands below the list, was not there in certification, and may lead to more rows. Name the pager with \
+             `next`, or certify with a case that has this list"
+        )))
     }
 
     /// The target that matches the rows, or `None` once the page says that there are none.

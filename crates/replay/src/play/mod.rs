@@ -7,6 +7,7 @@ mod confirm;
 mod find;
 mod lists;
 mod reading;
+mod requests;
 mod sign_in;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -127,6 +128,7 @@ fn replay_at_depth<'a>(
         // Nothing is known of what follows a rehearsed write.
         let allowed_sequels = session.set_allowing_sequels(skill.rehearsed);
         let observed = session.set_observing(false);
+        let unawaited = session.set_unawaited(skill.unending.clone());
         let setup = Setup::new(values, skill.url.as_deref());
         let mut player = Player {
             signing_in: sign_in::Progress::new(session),
@@ -157,6 +159,7 @@ fn replay_at_depth<'a>(
         session.set_writes(outer);
         session.set_allowing_sequels(allowed_sequels);
         session.set_observing(observed);
+        session.set_unawaited(unawaited);
         replayed
     })
 }
@@ -274,12 +277,18 @@ impl Player<'_> {
     async fn with_what_the_page_says(&mut self, problem: String) -> String {
         let is_waiting = self.session.is_busy() || self.ledger().await.with_fate(Fate::Held).next().is_some();
         let mut said = if is_waiting { Vec::new() } else { self.session.announcements().await };
+        said.extend(self.vanished_messages().map(String::from));
         said.retain(|message| !problem.contains(message));
         if said.is_empty() {
             problem
         } else {
             format!("{}. The page says: {}", problem.trim_end_matches('.'), said.join(" "))
         }
+    }
+
+    /// The messages that have come and gone since the last action began.
+    fn vanished_messages(&self) -> impl Iterator<Item = &str> {
+        self.notices.iter().filter_map(Notice::vanished)
     }
 
     async fn call_skill(&mut self, name: &str, inputs: &Inputs) -> Flow<Value> {
@@ -337,6 +346,7 @@ impl Player<'_> {
             }
         }
         self.result.writes = ledger;
+        self.result.observed.unending = self.unending_requests();
         self.leave_sign_in().await;
         self.result
     }
