@@ -11,8 +11,12 @@ export interface Context {
   url(path: string, query?: Record<string, string | string[]>): string;
   /** The one number in a text, as the page's language writes it. Throws if there is none, or doubt. */
   number(text: string): number;
-  /** Rewrites a date, by strftime formats: `date("03/14/2027", "%m/%d/%Y", "%Y-%m-%d")`. Throws if it does not fit. */
-  date(text: string, from: string, to: string): string;
+  /**
+   * Rewrites a date, by strftime formats: `date("03/14/2027", "%m/%d/%Y", "%Y-%m-%d")`. Throws if it does not fit.
+   * Names (%B %b %A %a) are read in English and, except in an input, in the page's language. They are written in English.
+   * `languages` names another for either side, as a tag or as "page": `date(inputs.day, "%F", "%-d. %B %Y", { to: "de" })`.
+   */
+  date(text: string, from: string, to: string, languages?: { from?: string; to?: string }): string;
   /** The pattern's first group in the text, or else its whole match. Throws if it does not match. */
   part(text: string, pattern: RegExp): string;
   /** The sum of decimal numbers, without the error of binary fractions. */

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    number::read_number,
+    number::{in_plain_characters, read_number},
     text::{clip, count, fold},
 };
 
@@ -94,11 +94,11 @@ pub fn number_in(text: &str) -> Option<Value> {
 /// Every number in the text. A comma before exactly three digits groups thousands; otherwise it is a decimal mark.
 pub fn numbers_in(text: &str) -> Vec<f64> {
     static NUMBER: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"(\B[-−]\p{Sc}?)?([0-9]+(?:[.,\u{a0}\u{202f}'][0-9]+)*|\B\.[0-9]+)")
+        regex::Regex::new(r"(\B[-−]\p{Sc}?)?([0-9]+(?:[.,\u{a0}\u{202f}'’][0-9]+)*|\B\.[0-9]+)")
             .expect("a valid pattern")
     });
     let parse = |found: regex::Captures| {
-        let digits = found[2].replace(['\u{a0}', '\u{202f}', '\''], "");
+        let digits = found[2].replace(['\u{a0}', '\u{202f}', '\'', '’'], "");
         let decimal_comma = digits.rfind(',').is_some_and(|comma| match digits.rfind('.') {
             Some(point) => comma > point,
             None => digits.len() - comma != 4 || digits.starts_with("0,"),
@@ -106,7 +106,7 @@ pub fn numbers_in(text: &str) -> Vec<f64> {
         let plain = if decimal_comma { digits.replace('.', "").replace(',', ".") } else { digits.replace(',', "") };
         plain.parse::<f64>().ok().map(|number| if found.get(1).is_some() { -number } else { number })
     };
-    NUMBER.captures_iter(text).filter_map(parse).collect()
+    NUMBER.captures_iter(&in_plain_characters(text).replace('٫', ".")).filter_map(parse).collect()
 }
 
 /// Why the answer does not have the example's keys and types. Null in the example means optional.

@@ -1,29 +1,30 @@
 // Dates by strftime formats. Every date is held as UTC, so that no time zone moves it.
 
+import { languageOf, withAsciiDigits } from "./locale.js";
 import { oneLine } from "./text.js";
 
-const MONTHS = "January February March April May June July August September October November December".split(" ");
-const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const DAY_MS = 86_400_000;
 /** @type {Record<string, string>} */
 const SHORTHANDS = { F: "%Y-%m-%d", D: "%m/%d/%y", x: "%m/%d/%y", T: "%H:%M:%S", X: "%H:%M:%S", R: "%H:%M", r: "%I:%M:%S %p", v: "%e-%b-%Y", h: "%b" };
 
 /**
- * A part of a date. It is written as one of `names`, or else as a number of `width` digits.
- * @typedef {{part: keyof ReturnType<typeof partsOf>, width?: number, pad?: string, names?: string[]}} Code
+ * A part of a date. It is written as a language's name of that `length`, as one of `names`, or as a number of `width` digits.
+ * @typedef {{format: string, language: string}} Spelling a format, and the language of its names: empty for English
+ * @typedef {NonNullable<ReturnType<typeof languageOf>["names"]>} Calendar
+ * @typedef {{part: keyof ReturnType<typeof partsOf>, width?: number, pad?: string, names?: string[], length?: "long" | "short"}} Code
  * @type {Record<string, Code>}
  */
 const CODES = {
   Y: { part: "year", width: 4 },
   y: { part: "shortYear" },
   m: { part: "month" },
-  b: { part: "monthIndex", names: MONTHS.map((name) => name.slice(0, 3)) },
-  B: { part: "monthIndex", names: MONTHS },
+  b: { part: "monthIndex", length: "short" },
+  B: { part: "monthIndex", length: "long" },
   d: { part: "day" },
   e: { part: "day", pad: " " },
   j: { part: "dayOfYear", width: 3 },
-  a: { part: "weekday", names: WEEKDAYS.map((name) => name.slice(0, 3)) },
-  A: { part: "weekday", names: WEEKDAYS },
+  a: { part: "weekday", length: "short" },
+  A: { part: "weekday", length: "long" },
   H: { part: "hour" },
   k: { part: "hour", pad: " " },
   I: { part: "clockHour" },
@@ -54,37 +55,59 @@ function itemsOf(format) {
   });
 }
 
-/** @param {Date} date @param {string} format */
-function writeDate(date, format) {
-  const parts = partsOf(date);
-  const written = (/** @type {Code} */ { part, names, width = 2, pad = "0" }) => names?.[parts[part]] ?? String(parts[part]).padStart(width, pad);
-  return itemsOf(format).map((item) => (typeof item === "string" ? item : written(item))).join("");
+/** @param {Calendar} calendar @param {Code["part"]} part */
+function namesOf(calendar, part) {
+  return part === "weekday" ? calendar.weekdays : calendar.months;
 }
 
-/** The parts that the text gives, or null if it does not fit. @param {string} text @param {string} format */
-function readParts(text, format) {
+/** @param {Date} date @param {Spelling} spelling */
+function writeDate(date, { format, language }) {
+  const [parts, items] = [partsOf(date), itemsOf(format)];
+  const hasDay = items.some((item) => typeof item !== "string" && item.part === "day");
+  const written = (/** @type {Code} */ { part, length, names, width = 2, pad = "0" }) => {
+    if (!length) return names?.[parts[part]] ?? String(parts[part]).padStart(width, pad);
+    const calendar = languageOf(language || "en").names;
+    if (!calendar) throw new Error(`the months of the language "${language}" are not known. Give a tag such as "de" or "pt-BR"`);
+    return namesOf(calendar, part)[hasDay ? length : /** @type {const} */ (`${length}Alone`)][parts[part]];
+  };
+  return items.map((item) => (typeof item === "string" ? item : written(item))).join("");
+}
+
+/** The number and length of the longest name that the text starts with. @param {string} text @param {string[][]} forms */
+function nameAtStart(text, forms) {
+  const names = forms.flatMap((form) => form.map((name, value) => ({ value, name: withAsciiDigits(name.replace(/\.+$/, "")) })));
+  const fitting = names.filter(({ name }) => text.slice(0, name.length).toLowerCase() === name.toLowerCase());
+  return fitting.map(({ value, name }) => ({ value, size: name.length })).sort((a, b) => b.size - a.size).at(0);
+}
+
+/** The parts that the text gives, or null if it does not fit. @param {string} text @param {string} format @param {Calendar} calendar */
+function readParts(text, format, calendar) {
   /** @type {[Code["part"], number][]} */
   const given = [];
-  let rest = oneLine(text);
-  for (const item of itemsOf(format)) {
+  const items = itemsOf(format);
+  let rest = oneLine(withAsciiDigits(text).replace(/[\u200e\u200f\u061c]/g, ""));
+  for (const [at, item] of items.entries()) {
     if (typeof item === "string") {
       if (/\S/.test(item) && !rest.startsWith(item)) return null;
       rest = /\S/.test(item) ? rest.slice(1) : rest.trimStart();
       continue;
     }
-    const { part, names, width = 2 } = item;
-    const spellings = names?.flatMap((name) => [name, name.slice(0, 3)]).join("|");
-    const [found] = new RegExp(`^(?:${spellings ?? `\\s*\\d{1,${width}}`})`, "i").exec(rest) ?? [];
+    const { part, length, names, width = 2 } = item;
+    const forms = length ? Object.values(namesOf(calendar, part)) : names && [names];
+    const [digits] = new RegExp(`^\\s*\\d{1,${width}}`).exec(rest) ?? [];
+    const found = forms ? nameAtStart(rest, forms) : digits && { value: Number(digits), size: digits.length };
     if (!found) return null;
-    given.push([part, names?.findIndex((name) => name.toLowerCase().startsWith(found.toLowerCase())) ?? Number(found)]);
-    rest = rest.slice(found.length);
+    given.push([part, found.value]);
+    rest = rest.slice(found.size);
+    // An abbreviation has its point or not, unless the format has one there.
+    if (length && items[at + 1] !== ".") rest = rest.replace(/^\./, "");
   }
   return rest ? null : given;
 }
 
-/** A date with no day is the first of its month, and one with no time is midnight. @param {string} text @param {string} format */
-function readDate(text, format) {
-  const given = readParts(text, format);
+/** A date with no day is the first of its month, and one with no time is midnight. @param {string} text @param {string} format @param {Calendar | null} calendar */
+function readDate(text, format, calendar) {
+  const given = calendar && readParts(text, format, calendar);
   if (!given) return null;
   const { year, shortYear, month, monthIndex, day, dayOfYear, hour, clockHour, half, minute, second = 0 } = Object.fromEntries(given);
   const fullYear = year ?? shortYear + (shortYear < 70 ? 2000 : 1900);
@@ -94,10 +117,12 @@ function readDate(text, format) {
   return fullYear >= 1000 && given.every(([part, value]) => partsOf(date)[part] === value) ? date : null;
 }
 
-/** @param {string} text @param {string} from @param {string} to */
-export function convertDate(text, from, to) {
-  const date = readDate(text, from);
-  if (!date) throw new Error(`${JSON.stringify(text)} is not a date like ${from}`);
+/** English names are always read. @param {string} text @param {Spelling} from @param {Spelling} to */
+export function convertDate(text, { format, language }, to) {
+  const [english, own] = ["en", language].map((tag) => readDate(text, format, languageOf(tag).names));
+  if (english && own && Number(english) !== Number(own)) throw new Error(`${JSON.stringify(text)} is one date in English and another in its own language. Give it in numbers`);
+  const date = english ?? own;
+  if (!date) throw new Error(`${JSON.stringify(text)} is not a date like ${format}. Correct the format, or name its language, as in { from: "de" }`);
   return writeDate(date, to);
 }
 
@@ -119,5 +144,5 @@ export function dateFrom(expression, today) {
   });
   const hasTime = itemsOf(format).some((item) => typeof item !== "string" && /hour|half|minute|second/i.test(item.part));
   if (rest.trim() || hasTime) throw new Error(`{{${expression}}} is not a date that can be worked out. Write it like {{today -1 month | %Y-%m}}`);
-  return writeDate(date, format.trim());
+  return writeDate(date, { format: format.trim(), language: "" });
 }

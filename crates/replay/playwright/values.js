@@ -114,16 +114,18 @@ export class Values {
   }
 
   /** The functions of the API that need no page. @param {string} name @param {string[]} args @param {string} language the open page's */
-  helper(name, [text, from, to], language) {
+  helper(name, [text, from, to, ...tags], language) {
+    // An input is in its author's language, which nobody knows.
+    const languageOfText = Object.values(this.inputs).includes(text) ? "" : language;
+    const [readIn, writtenIn] = tags.map((tag) => (tag === "page" ? language : tag));
     switch (name) {
       case "url":
         if (!URL.canParse(text, this.base?.href)) throw new Error(`${JSON.stringify(text)} is no address`);
         return new URL(text, this.base?.href).href;
       case "number":
-        // An input is in its author's language, which nobody knows.
-        return readNumber(text, Object.values(this.inputs).includes(text) ? "" : language);
+        return readNumber(text, languageOfText);
       case "date":
-        return convertDate(text, from, to);
+        return convertDate(text, { format: from, language: readIn || languageOfText }, { format: to, language: writtenIn });
       case "expand":
         return this.fill(text);
     }

@@ -27,7 +27,8 @@ macro_rules! modules {
 }
 
 /// Each stands after those that it imports.
-const RUNTIME: [(&str, &str); 15] = modules!(
+const RUNTIME: [(&str, &str); 16] = modules!(
+    "locale",
     "text",
     "answer",
     "dates",

@@ -85,7 +85,7 @@ export function createContext(host) {
       return address + (pairs.length ? (address.includes("?") ? "&" : "?") + pairs.join("&") : "") + fragment;
     },
     number: (value) => (Number.isFinite(value) ? value : host.helper("number", text(value, "a number's text"))),
-    date: (value, from, to) => host.helper("date", text(value, "a date"), from, to),
+    date: (value, from, to, languages = {}) => host.helper("date", text(value, "a date"), from, to, languages.from ?? "", languages.to ?? ""),
     expand: (template) => host.helper("expand", template),
     part(value, pattern) {
       const found = pattern.exec(text(value, "the text to take a part of"));

@@ -23,7 +23,6 @@ use std::sync::mpsc;
 
 use autobrowse_core::{api::Call, values::Values};
 use futures::{StreamExt, channel::mpsc::unbounded};
-pub use helpers::convert_date;
 use sandbox::{Code, Reply};
 pub use sandbox::{count_matches, syntax_error};
 use serde_json::Value;

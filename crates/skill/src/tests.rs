@@ -148,3 +148,14 @@ fn a_month_is_a_date() {
 fn a_date_that_does_not_fit_throws() {
     assert!(computed("date('14/03/2027', '%m/%d/%Y', '%F')").unwrap_err().contains("is not a date like"));
 }
+
+#[test]
+fn a_pages_text_is_in_its_language_and_an_input_or_a_result_only_if_the_program_says_so() {
+    let mut setup = setup().in_language("de");
+    setup.values.inputs.set("month", "Mai 2027");
+    let computed = |expression| compute(expression, &setup, []).map_err(|failure| failure.message);
+    assert_eq!(computed("date('März 2027', '%B %Y', '%B')").unwrap(), "March");
+    assert_eq!(computed("date('2027-03', '%Y-%m', '%B', { to: 'page' })").unwrap(), "März");
+    assert!(computed("date(inputs.month, '%B %Y', '%m')").unwrap_err().contains("name its language"));
+    assert_eq!(computed("date(inputs.month, '%B %Y', '%B', { from: 'de', to: 'es' })").unwrap(), "mayo");
+}

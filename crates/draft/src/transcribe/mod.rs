@@ -10,6 +10,7 @@
 //! 5. `print`: the source.
 
 mod answers;
+mod dates;
 mod loops;
 mod merge;
 mod moves;

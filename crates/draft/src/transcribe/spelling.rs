@@ -5,36 +5,21 @@ use std::sync::LazyLock;
 use autobrowse_core::{
     answer::{number_in, plain},
     inputs::{identifier, key, placeholder},
-    text::{SHORTEST_TELLING_VALUE, fold, mentions, one_line, whole_matches},
+    locale::with_ascii_digits,
+    text::{SHORTEST_TELLING_VALUE, fold, mentions, one_line, pattern, whole_matches},
 };
-use autobrowse_skill::{Source, compute, convert_date};
+use autobrowse_skill::{Source, compute};
 use regex::Regex;
 use serde_json::Value;
 
 use super::{
-    Scope,
+    Scope, dates,
     loops::{item_name, items_of},
     slot::{Candidate, Origin},
 };
 use crate::code::{Piece, Text, in_pattern, member, string};
 
-/// Each format, with a pattern that finds it in a text.
-const DATES: [(&str, &str); 12] = [
-    ("%Y-%m-%d", r"\d{4}-\d\d-\d\d"),
-    ("%m/%d/%Y", r"\d\d?\/\d\d?\/\d{4}"),
-    ("%d/%m/%Y", r"\d\d?\/\d\d?\/\d{4}"),
-    ("%d.%m.%Y", r"\d\d?\.\d\d?\.\d{4}"),
-    ("%d-%m-%Y", r"\d\d?-\d\d?-\d{4}"),
-    ("%Y/%m/%d", r"\d{4}\/\d\d?\/\d\d?"),
-    ("%B %-d, %Y", r"[A-Z][a-z]+ \d\d?, \d{4}"),
-    ("%b %-d, %Y", r"[A-Z][a-z]+ \d\d?, \d{4}"),
-    ("%-d %B %Y", r"\d\d? [A-Z][a-z]+ \d{4}"),
-    ("%-d %b %Y", r"\d\d? [A-Z][a-z]+ \d{4}"),
-    ("%-m/%-d/%Y", r"\d\d?\/\d\d?\/\d{4}"),
-    ("%-d/%-m/%Y", r"\d\d?\/\d\d?\/\d{4}"),
-];
-/// As separate fields and calendars ask for them.
-const DATE_PARTS: [&str; 8] = ["%Y", "%B", "%b", "%m", "%-m", "%d", "%-d", "%B %Y"];
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]+(?:[.,][0-9]+)*"));
 
 /// A text that the program has at hand.
 #[derive(Clone)]
@@ -47,13 +32,7 @@ pub(super) struct Known {
 }
 
 pub(super) fn has_digit(text: &str) -> bool {
-    text.contains(|c: char| c.is_ascii_digit())
-}
-
-pub(super) fn is_date(text: &str) -> bool {
-    let is_whole = |text: &str| DATES.iter().any(|(format, _)| convert_date(text, format, format).is_some());
-    // A month is one too.
-    is_whole(text) || [format!("{text}-01"), format!("1 {text}"), format!("01/{text}")].iter().any(|day| is_whole(day))
+    with_ascii_digits(text).contains(|c: char| c.is_ascii_digit())
 }
 
 /// Whether the words of a name all stand in the label.
@@ -65,39 +44,7 @@ pub(super) fn names_alike(name: &str, label: &str) -> bool {
 
 /// A regular expression's source for the text, in which each number may be another.
 pub(super) fn with_any_numbers(text: &str) -> String {
-    static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]+(?:[.,][0-9]+)*").expect("a valid pattern"));
     NUMBER.split(text).map(in_pattern).collect::<Vec<_>>().join(r"[\d.,]+")
-}
-
-/// Formats that write the same dates alike are one choice: only the order of day and month can be in doubt.
-fn distinct_formats<'a>(formats: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<(Candidacy, &'a str, &'a str)> {
-    let order = |format: &str| format.replace("%-", "%").replace("%b", "%B");
-    let mut kept: Vec<(Candidacy, &str, &str)> = Vec::new();
-    for (from, to) in formats {
-        let is_twin = kept.iter().any(|(_, own, other)| (order(own), order(other)) == (order(from), order(to)));
-        kept.push((if is_twin { Candidacy::Spare } else { Candidacy::Rival }, from, to));
-    }
-    kept
-}
-
-/// The formats that lead from a date in the text to the value, the rivals first.
-fn date_formats(shown: &str, value: &str) -> Vec<(Candidacy, &'static str, &'static str)> {
-    static FINDERS: LazyLock<[Regex; 12]> =
-        LazyLock::new(|| DATES.map(|(_, pattern)| Regex::new(pattern).expect("a valid pattern")));
-    let found =
-        DATES[..10].iter().zip(&*FINDERS).filter_map(|((from, _), finder)| Some((*from, finder.find(shown)?.as_str())));
-    let pairs = found.flat_map(|(from, date)| DATES.map(|(to, _)| (from, date, to)));
-    let fitting = pairs.filter(|(from, date, to)| convert_date(date, from, to).is_some_and(|written| written == value));
-    let mut formats = distinct_formats(fitting.map(|(from, _, to)| (from, to)));
-    formats.sort_by_key(|(candidacy, ..)| *candidacy == Candidacy::Spare);
-    formats
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Candidacy {
-    Rival,
-    /// Taken only if the other runs rule out its twin.
-    Spare,
 }
 
 impl Scope<'_> {
@@ -186,13 +133,9 @@ impl Scope<'_> {
     /// An input in another date or number format, or another case.
     fn converted(&self, known: &Known, text: &str, label: &str) -> Vec<Candidate> {
         let Known { code, name, .. } = known;
-        let targets = DATES.iter().map(|(format, _)| *format).chain(DATE_PARTS);
-        let formats = DATES[..10].iter().flat_map(|(from, _)| targets.clone().map(move |to| (*from, to)));
-        let fitting = formats.filter(|(from, to)| convert_date(&known.text, from, to).is_some_and(|date| date == text));
-        let dates = distinct_formats(fitting).into_iter().map(|(candidacy, from, to)| {
-            let origin = if candidacy == Candidacy::Rival { Origin::Converted } else { Origin::Given };
-            Candidate::new(format!("date({code}, {}, {})", string(from), string(to)), origin)
-                .hinted(names_alike(name, label))
+        let dates = dates::of_input(code, &known.text, text, &self.run.setup.language).into_iter().map(|date| {
+            let origin = if date.is_spare { Origin::Given } else { Origin::Converted };
+            Candidate::new(date.code, origin).hinted(names_alike(name, label))
         });
         let (given, amount) = (&known.text, number_in(&known.text).and_then(|number| number.as_f64()));
         let with_cents = amount.map(|amount| format!("{amount:.2}"));
@@ -231,20 +174,14 @@ impl Scope<'_> {
         } else if shown == one_line(&value) {
             ways.push(code.clone());
         } else if !value.is_empty() {
-            let dates = date_formats(&shown, &value);
-            rivals = dates.iter().filter(|(candidacy, ..)| *candidacy == Candidacy::Rival).count().max(1);
-            let found_by =
-                |format: &str| DATES.iter().find(|(own, _)| *own == format).map_or("", |(_, pattern)| pattern);
-            ways.extend(dates.iter().map(|(_, from, to)| {
-                format!("date(part({code}, /{}/), {}, {})", found_by(from), string(from), string(to))
-            }));
+            let dates = dates::of_text(code, &shown, &value, &self.run.setup.language);
+            rivals = dates.iter().filter(|date| !date.is_spare).count().max(1);
+            ways.extend(dates.into_iter().map(|date| date.code));
             ways.extend(
                 self.parts_around(&shown, &value).into_iter().map(|pattern| format!("part({code}, /{pattern}/)")),
             );
             ways.extend((shown.to_lowercase() == value).then(|| format!("{code}.toLowerCase()")));
-            ways.extend(
-                number_in(&shown).filter(|number| plain(number) == value).map(|_| format!("String(number({code}))")),
-            );
+            ways.extend(value.parse::<f64>().is_ok().then(|| format!("String(number({code}))")));
         }
         ways.retain(|way| self.gives(way, wanted));
         // One read counts as one rival, however many ways lead from it, unless its day and month may be swapped.
@@ -314,12 +251,11 @@ impl Scope<'_> {
 
 /// For each number of the text, a pattern that finds it by what stands before it, and one by what follows it.
 fn parts_with_a_number(shown: &str) -> impl Iterator<Item = String> {
-    static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[0-9]+(?:[.,][0-9]+)*").expect("a valid pattern"));
-    const ANY: &str = r"(-?\p{Sc}?\d+(?:[.,]\d+)*)";
+    let any = r"(-?[$€£¥￥]?\d+(?:[.,]\d+)*)";
     NUMBER.find_iter(shown).flat_map(move |number| {
-        let before = shown[..number.start()].trim_end_matches(['$', '€', '£', '-']).split_whitespace().next_back();
+        let before =
+            shown[..number.start()].trim_end_matches(['$', '€', '£', '¥', '￥', '-']).split_whitespace().next_back();
         let after = shown[number.end()..].split_whitespace().next();
-        let any = ANY.replace(r"\p{Sc}", "[$€£]");
         let by_start = before.map_or(format!("^{any}"), |word| format!(r"{}\s*{any}", with_any_numbers(word)));
         [by_start, after.map_or(format!("{any}$"), |word| format!(r"{any}\s*{}", with_any_numbers(word)))]
     })

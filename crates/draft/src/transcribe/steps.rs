@@ -2,6 +2,7 @@
 
 use autobrowse_core::{
     command::{Command, State, Wait},
+    date::is_date,
     outcome::Notice,
     policy::web_url,
     target::Target,
@@ -16,7 +17,7 @@ use super::{
     moves::Move,
     signs::whole_list_guard,
     slot::{Candidate, Origin, Slot},
-    spelling::{has_digit, is_date, names_alike},
+    spelling::{has_digit, names_alike},
     words::own_words,
 };
 use crate::code::{Piece, Text, member, object, string};
@@ -313,7 +314,7 @@ impl Scope<'_> {
         let mut candidates = self.spellings(text, label, true);
         // A date, or a code that a page showed, is no constant.
         let was_shown = || (0..=position).any(|at| self.run.page_at(at).shows(text));
-        if is_telling && (is_date(text) || was_shown()) {
+        if is_telling && (is_date(text, &self.run.setup.language) || was_shown()) {
             candidates.retain(|candidate| candidate.origin != Origin::Constant);
         }
         self.doubt_chance(text, &mut candidates);

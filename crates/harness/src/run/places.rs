@@ -3,11 +3,11 @@
 use autobrowse_core::{
     answer::{citation, plain},
     command::{Command, Property},
+    date::spellings_of,
     event::Event,
     evidence::{AnswerPlaces, Place},
     target::Target,
 };
-use autobrowse_skill::convert_date;
 use serde_json::{Value, json};
 
 use super::Run;
@@ -16,9 +16,8 @@ const MOST_VALUES: usize = 40;
 const MOST_ROWS: usize = 200;
 
 /// The ways in which a page may show the value.
-fn spellings(value: &Value) -> Vec<Value> {
-    let formats = ["%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%B %-d, %Y", "%b %-d, %Y", "%-d %B %Y", "%-d %b %Y"];
-    let dates = formats.into_iter().filter_map(|format| convert_date(value.as_str()?, "%Y-%m-%d", format));
+fn spellings(value: &Value, language: &str) -> Vec<Value> {
+    let dates = value.as_str().into_iter().flat_map(|text| spellings_of(text, language));
     let duration = value
         .as_f64()
         .filter(|hours| hours.fract() != 0.0)
@@ -51,7 +50,7 @@ impl Run {
                     found.lists.extend(list.map(|list| (path, list)));
                 }
                 Value::String(_) | Value::Number(_) if *value != "" => {
-                    let mut places = self.session.places_of(&spellings(value)).await;
+                    let mut places = self.session.places_of(&spellings(value, self.session.language())).await;
                     for place in &mut places {
                         self.read_cell(place).await;
                     }
