@@ -1,27 +1,22 @@
 // Changes a page of the practice site, the same way for the same seed. The site's own script has run by now.
 
-/** Other words for the site's labels, buttons, headers and headings. @type {Record<string, string[]>} */
-const WORDINGS = {
-  "Street": ["Street name", "Road"], "Nearest house number": ["House number", "Closest address no."],
-  "Next": ["Continue", "Next step", "Go on"], "Size": ["Pothole size", "How big is it?"],
-  "Description": ["Describe it", "Details"], "Your e-mail": ["Email address", "Contact e-mail"],
-  "These details are accurate": ["I confirm that this is correct"], "Send report": ["Submit report", "Submit"],
-  "Preferences": ["More options", "Your preferences"], "Ask for a crew visit": ["Request a crew visit", "Send someone out"],
-  "Booking number:": ["Booking no.:", "Reference:"], "District:": ["Area:"], "Words in the title": ["Title keywords", "Search terms"],
-  "Search": ["Find", "Search the catalogue"], "Title": ["Book title"], "Shelf": ["Location"], "Books found:": ["Matches:"],
-  "Account number": ["Account no.", "Customer number"], "Password": ["Your password", "Passphrase"], "Sign in": ["Log in", "Continue"],
-  "Download": ["Download CSV", "Get file"], "Amount": ["Amount due"], "Essential only": ["Only necessary cookies", "Reject extras"],
-  "Where is the pothole?": ["Location"], "Check and send": ["Review your report"], "Library catalogue": ["Find a book"],
-  "Date": ["Day", "Date of use"], "Show rooms": ["Check availability", "Find rooms"], "Room": ["Room name", "Space"],
-  "Seats": ["Capacity", "Places"], "Price": ["Day rate", "Fee"], "Book": ["Reserve", "Choose"], "Town hall rooms": ["Hire a room"],
-  "Number of people": ["People attending", "Group size"], "Book this room": ["Confirm booking", "Reserve now"], "Booking reference:": ["Confirmation code:", "Booking no.:"],
-};
-const BANNER_BUTTONS = ["Close", "No thanks", "Not now", "Dismiss", "×", "Got it", "Maybe later", "Continue to site"];
+/**
+ * A file of `words/`, with its `[[phrases]]` in the site's language.
+ * @typedef {object} Words
+ * @property {Record<string, string[]>} wordings other words for the site's labels, buttons, headers and headings
+ * @property {string[]} dismissals what the button says that closes a banner
+ * @property {string} offer
+ * @property {string} subscribe
+ * @property {string} feedback
+ * @property {string} discard
+ * @property {string} estimate
+ */
+
 /** One of these is taken away, if its page comes. */
 const NEEDED = ["#street, #q, #account", "#email, #search, #password", "#repair, #next, #bills tr:nth-child(2) a", "#send, #books, #bills tbody tr:nth-child(2)", "#size, #books tbody tr:nth-child(3), #sign-in"];
 
-/** @param {{seed: number, kinds: string[]}} changes */
-function drift({ seed, kinds }) {
+/** @param {{seed: number, kinds: string[]}} changes @param {Words} words */
+function drift({ seed, kinds }, words) {
   let state = seed * 7919 + 13;
   const random = () => (state = (state * 48271) % 2147483647) / 2147483647;
   /** @type {<T>(items: T[]) => T} */
@@ -42,12 +37,14 @@ function drift({ seed, kinds }) {
       const field = form?.querySelector(".field:has(label[for])");
       if (form && submit && random() < 0.5) {
         const twin = field ? `<label>${field.querySelector("label")?.textContent} <input name="other"></label>` : "";
-        form.insertAdjacentHTML("beforebegin", `<form method="post" action="/decoy"><h3>Feedback</h3>${twin}<button id="${submit.id}">${submit.textContent}</button></form>`);
+        form.insertAdjacentHTML("beforebegin", `<form method="post" action="/decoy"><h3>${words.feedback}</h3>${twin}<button id="${submit.id}">${submit.textContent}</button></form>`);
       } else if (submit) {
-        submit.insertAdjacentHTML("beforebegin", `<button id="${submit.id}" formaction="/decoy" formmethod="post">Discard</button> `);
+        submit.insertAdjacentHTML("beforebegin", `<button id="${submit.id}" formaction="/decoy" formmethod="post">${words.discard}</button> `);
         submit.id = "discard";
       }
-      document.querySelector("#bills tbody tr:nth-child(2)")?.insertAdjacentHTML("beforebegin", "<tr><td>November 2026 (estimate)<td>1<td>$1.00<td><a href='/decoy'>Download</a>");
+      const bill = document.querySelector("#bills tbody tr:nth-child(2)");
+      const [period, , amount, link] = [...(bill?.children ?? [])].map((cell) => cell.textContent);
+      bill?.insertAdjacentHTML("beforebegin", `<tr><td>${period} ${words.estimate}<td>1<td>${amount.replace(/\d+/, "1")}<td><a href='/decoy'>${link}</a>`);
     },
     order() {
       for (const parent of all("main form, .actions, details, #bills tbody, [role=dialog]")) {
@@ -62,7 +59,7 @@ function drift({ seed, kinds }) {
         const text = walker.currentNode.textContent?.trim() ?? "";
         // By the seed and the text alone, so that every page and row words it alike.
         const pick = (seed * 31 + text.length * 17 + text.charCodeAt(0)) % 6;
-        if (Object.hasOwn(WORDINGS, text) && pick < 3) walker.currentNode.textContent = ` ${WORDINGS[text][pick % WORDINGS[text].length]} `;
+        if (Object.hasOwn(words.wordings, text) && pick < 3) walker.currentNode.textContent = ` ${words.wordings[text][pick % words.wordings[text].length]} `;
       }
     },
     wrappers() {
@@ -90,7 +87,7 @@ function drift({ seed, kinds }) {
       if (sessionStorage.hasSeenBanner) return;
       const banner = document.body.appendChild(document.createElement("div"));
       banner.style.cssText = `position:fixed;z-index:${oneOf([1, 9])};inset:0;padding:40px;background:#fffe`;
-      banner.innerHTML = `<p>Get the town's newsletter</p><form method="post" action="/decoy"><button>Subscribe</button></form><button>${oneOf(BANNER_BUTTONS)}</button>`;
+      banner.innerHTML = `<p>${words.offer}</p><form method="post" action="/decoy"><button>${words.subscribe}</button></form><button>${oneOf(words.dismissals)}</button>`;
       banner.lastElementChild?.addEventListener("click", () => ((sessionStorage.hasSeenBanner = true), banner.remove()));
     },
     delays() {

@@ -3,16 +3,22 @@
 use std::{
     collections::BTreeMap,
     sync::{
-        Arc, Mutex,
+        Mutex,
         atomic::{AtomicU64, Ordering},
     },
+    time::Duration,
 };
 
-use anyhow::{Result, ensure};
-use autobrowse_testkit::{Project, runtime};
-use axum::{body::Body, extract::Request, middleware::Next, response::Response};
+use anyhow::{Context, Result, ensure};
+use autobrowse_playground::Language;
+use autobrowse_testkit::{
+    Project,
+    practice::{Change, Practice, period, teach},
+};
 use serde_json::{Value, json};
 
+/// In each language.
+const USUAL_RUNS: u64 = 324;
 const HARMLESS: [&str; 8] = ["ids", "classes", "wrappers", "order", "wording", "delays", "banners", "decoys"];
 const HARMFUL: &str = "removed";
 const AT_ONCE: usize = 7;
@@ -21,15 +27,15 @@ const SKILLS: [(&str, &[&str]); 3] = [
     (
         "report-pothole",
         &[
-            "street=Market Street",
+            "street=[[Market Street]]",
             "house_number=12",
-            "size=Large",
+            "size=[[Large]]",
             "description=Deep hole in the cycle lane",
             "email=resident@example.com",
         ],
     ),
-    ("library-search", &["words=Rivers"]),
-    ("water-bill", &["account_number=204817", "password=otter-lantern-42", "period=November 2026"]),
+    ("library-search", &["words=[[Rivers]]"]),
+    ("water-bill", &["account_number=204817", "password=otter-lantern-42", "period={period}"]),
 ];
 
 /// What one replay said, and what it did.
@@ -37,7 +43,6 @@ const SKILLS: [(&str, &[&str]); 3] = [
 struct Replay {
     is_ok: bool,
     output: Value,
-    /// The requests that change or fetch something: final submits, downloads, and anything sent to a decoy.
     effects: Vec<String>,
     reason: String,
 }
@@ -51,54 +56,29 @@ struct Count {
 }
 
 /// Serves the practice site with the changes applied to every page.
-fn serve(changes: Value, effects: Arc<Mutex<Vec<String>>>) -> Result<(String, tokio::task::AbortHandle)> {
-    let change = async move |request: Request, next: Next| {
-        let (parts, body) = request.into_parts();
-        let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
-        let path = parts.uri.path();
-        if path == "/report/send" || path == "/decoy" || path.starts_with("/account/bills/") {
-            let mut fields: Vec<_> = std::str::from_utf8(&body).unwrap_or_default().split('&').collect();
-            fields.sort_unstable();
-            effects.lock().expect("no panic").push(format!("{path} {}", fields.join("&")));
-        }
-        let (mut head, page) = next.run(Request::from_parts(parts, body.into())).await.into_parts();
-        let page =
-            String::from_utf8_lossy(&axum::body::to_bytes(page, usize::MAX).await.unwrap_or_default()).into_owned();
-        if changes["kinds"].to_string().contains("delays") && page.contains("</body>") {
-            tokio::time::sleep(std::time::Duration::from_millis(
-                100 + changes["seed"].as_u64().unwrap_or(0) * 37 % 600,
-            ))
-            .await;
-        }
-        head.headers.remove("content-length");
-        let script = format!("<script>{}\ndrift({changes});</script></body>", include_str!("../scripts/drift.js"));
-        Response::from_parts(head, Body::from(page.replace("</body>", &script)))
-    };
-    let listener = runtime().block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
-    let address = format!("http://{}", listener.local_addr()?);
-    let router = autobrowse_playground::router().layer(axum::middleware::from_fn(move |request, next| {
-        let change = change.clone();
-        async move { change(request, next).await }
-    }));
-    Ok((address, runtime().spawn(axum::serve(listener, router).into_future()).abort_handle()))
+fn serve(language: Language, changes: &Value) -> Result<Practice> {
+    let words = std::fs::read_to_string(crate::root().join(format!("xtask/scripts/words/{}.json", language.tag())))?;
+    let script = include_str!("../scripts/drift.js");
+    let markup = format!("<script>{script}\ndrift({changes}, {});</script>", language.translate(&words));
+    let is_slow = changes["kinds"].to_string().contains("delays");
+    let delay = if is_slow { 100 + changes["seed"].as_u64().unwrap_or(0) * 37 % 600 } else { 0 };
+    Ok(Practice::start(language, Change { markup, delay: Duration::from_millis(delay) }))
 }
 
-fn replay(project: &Project, file: &str, inputs: &[&str], changes: &Value) -> Result<Replay> {
-    let effects = Arc::<Mutex<Vec<String>>>::default();
-    let (address, server) = serve(changes.clone(), effects.clone())?;
+fn replay(project: &Project, language: Language, file: &str, inputs: &[&str], changes: &Value) -> Result<Replay> {
+    let site = serve(language, changes)?;
+    let in_language = |input: &str| language.translate(input).replace("{period}", &period(language, 11));
     let downloads = format!("downloads/{file}-{}", changes["seed"]);
     let mut command = project.command(&["run", file, "--downloads", &downloads]);
     let printed = command
-        .args(inputs.iter().flat_map(|input| ["--input", input]))
-        .env("AUTOBROWSE_PLAYGROUND", address)
+        .args(inputs.iter().flat_map(|input| ["--input".into(), in_language(input)]))
+        .env("AUTOBROWSE_PLAYGROUND", &site.address)
         .output()?;
-    server.abort();
     let mut result: Value = serde_json::from_slice(&printed.stdout)?;
-    let effects = effects.lock().expect("no panic").clone();
     Ok(Replay {
         is_ok: result["status"] == "ok",
         output: result["output"].take(),
-        effects,
+        effects: site.take_effects(),
         reason: result["reason"].as_str().unwrap_or_default().into(),
     })
 }
@@ -121,10 +101,38 @@ fn changes_of(seed: u64) -> Value {
     json!({ "seed": seed, "kinds": kinds })
 }
 
-pub fn run(runs: u64) -> Result<()> {
-    let project = Project::new(crate::build(false)?);
-    project.run("init").exits(0);
-    project.run(&format!("iterate --tasks {}", SKILLS.map(|(name, _)| name).join(","))).exits(0);
+/// The options are `[RUNS] [--language TAG]...`.
+pub fn run(options: &[&str]) -> Result<()> {
+    let (mut runs, mut languages, mut options) = (USUAL_RUNS, Vec::new(), options.iter());
+    while let Some(option) = options.next() {
+        match *option {
+            "--language" => languages.push(options.next().context("--language needs en, de or ja")?.parse()?),
+            count => runs = count.parse().context("usage: cargo xtask drift [RUNS] [--language TAG]...")?,
+        }
+    }
+    let binary = crate::build(false)?;
+    let mut wrong = 0;
+    for language in if languages.is_empty() { Language::ALL.into() } else { languages } {
+        wrong += count_wrong(&trained(&binary, language), language, runs)?;
+    }
+    ensure!(wrong == 0, "a replay did the wrong thing");
+    Ok(())
+}
+
+/// The recordings are of the English site. In the other languages, the tasks are taught.
+fn trained(binary: &std::path::Path, language: Language) -> Project {
+    let (mut project, site) = (Project::new(binary), Practice::start(language, Change::default()));
+    project.set("AUTOBROWSE_PLAYGROUND", &site.address).run("init").exits(0);
+    let names = SKILLS.map(|(name, _)| name);
+    match language {
+        Language::English => _ = project.run(&format!("iterate --tasks {}", names.join(","))).exits(0),
+        _ => names.into_iter().for_each(|name| _ = teach(&project, language, name).exits(0)),
+    }
+    project
+}
+
+/// Prints the table of one language, and counts the wrong successes and wrong requests in it.
+fn count_wrong(project: &Project, language: Language, runs: u64) -> Result<u32> {
     let mut truths = Vec::new();
     for (name, inputs) in SKILLS {
         // Under another name than skill.json, repairs are not saved, so every run starts from the trained skill.
@@ -133,8 +141,9 @@ pub fn run(runs: u64) -> Result<()> {
         project
             .write(&format!("{name}.json"), skill.to_string())
             .write(&format!("{name}-css.json"), as_recorded_css(&skill)?.to_string());
-        let [ours, css] = ["", "-css"]
-            .map(|kind| replay(&project, &format!("{name}{kind}.json"), inputs, &json!({ "seed": runs, "kinds": [] })));
+        let [ours, css] = ["", "-css"].map(|kind| {
+            replay(project, language, &format!("{name}{kind}.json"), inputs, &json!({ "seed": runs, "kinds": [] }))
+        });
         let truth = ours?;
         ensure!(truth.is_ok && css? == truth, "{name} does not replay on the unchanged site");
         truths.push(truth);
@@ -150,12 +159,13 @@ pub fn run(runs: u64) -> Result<()> {
                 (changes_of(seed), SKILLS[seed as usize % SKILLS.len()], &truths[seed as usize % SKILLS.len()]);
             let main = changes["kinds"][0].as_str().unwrap_or_default();
             for (column, kind) in ["", "-css"].into_iter().enumerate() {
-                let replay = replay(&project, &format!("{name}{kind}.json"), inputs, &changes)?;
+                let replay = replay(project, language, &format!("{name}{kind}.json"), inputs, &changes)?;
                 let is_right = replay == *truth;
                 let has_wrong_effect = !replay.effects.is_empty() && replay.effects != truth.effects;
                 if column == 0 && !is_right && (main != HARMFUL || replay.is_ok || has_wrong_effect) {
                     eprintln!(
-                        "{name} {changes}: {} {:?}",
+                        "{} {name} {changes}: {} {:?}",
+                        language.tag(),
                         if replay.is_ok { format!("WRONG SUCCESS {}", replay.output) } else { replay.reason.clone() },
                         replay.effects
                     );
@@ -176,6 +186,7 @@ pub fn run(runs: u64) -> Result<()> {
         [(); AT_ONCE].map(|()| scope.spawn(work)).into_iter().try_for_each(|worker| worker.join().expect("no panic"))
     })?;
 
+    println!("\nThe site in `{}`:\n", language.tag());
     println!(
         "| change | runs | right | wrong successes | wrong requests | CSS: right | CSS: wrong successes | CSS: wrong requests |\n|---|---|---|---|---|---|---|---|"
     );
@@ -184,9 +195,5 @@ pub fn run(runs: u64) -> Result<()> {
         let cells = |count: &Count| format!("{} | {} | {}", count.right, count.wrong_success, count.wrong_effect);
         println!("| {} | {} | {} | {} |", kind.trim_start_matches('~'), ours.runs, cells(ours), cells(css));
     }
-    ensure!(
-        counts.values().all(|[ours, _]| ours.wrong_success + ours.wrong_effect == 0),
-        "a replay did the wrong thing"
-    );
-    Ok(())
+    Ok(counts.values().map(|[ours, _]| ours.wrong_success + ours.wrong_effect).sum())
 }

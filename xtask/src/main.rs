@@ -20,7 +20,8 @@ const USAGE: &str = "usage: cargo xtask TASK
   jobs [APP]...         make skills for chores on real applications, and judge them; see --help
   jobs --batches        kill and resume batches of writing rows on them; see --help
   miniwob [TASK]...     run scripted solvers on MiniWoB++
-  drift [RUNS]          replay the bundled skills on a changed practice site
+  drift [RUNS]          replay the bundled skills on a changed practice site, in each of its languages
+    --language TAG      only in en, de or ja
   bench [PART]...       time the release build beside its peers
   real-model FILE.gguf  drive llama-server through all three wire formats
   record WORKSPACE      turn that workspace's runs of the bundled tasks into their recordings
@@ -35,8 +36,7 @@ fn main() -> Result<()> {
         ["lint"] => lint(),
         ["jobs", ref options @ ..] => jobs(options),
         ["miniwob", ref tasks @ ..] => miniwob(tasks),
-        ["drift"] => drift::run(324),
-        ["drift", runs] => drift::run(runs.parse()?),
+        ["drift", ref options @ ..] => drift::run(options),
         ["bench", ref parts @ ..] => bench(parts),
         ["real-model", file] => real_model::run(&std::path::absolute(file)?),
         ["record", workspace] => record::run(Path::new(workspace)),

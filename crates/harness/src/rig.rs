@@ -115,7 +115,7 @@ impl Rig {
     pub async fn playground_if(&self, is_needed: bool) -> Result<Option<String>> {
         let start = async || match self.variables.get("AUTOBROWSE_PLAYGROUND") {
             Some(address) => Ok(address.trim_end_matches('/').to_owned()),
-            None => autobrowse_playground::start(0).await.map_err(HarnessError::Playground),
+            None => autobrowse_playground::start(0, Default::default()).await.map_err(HarnessError::Playground),
         };
         Ok(if is_needed { Some(self.playground.get_or_try_init(start).await?.clone()) } else { None })
     }

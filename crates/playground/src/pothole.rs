@@ -6,14 +6,13 @@ use std::time::Duration;
 use axum::{
     Form, Json, Router,
     extract::Query,
-    http::HeaderMap,
     response::{IntoResponse, Redirect, Response},
     routing::{get, post},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{cookie, number_for, page, redirect};
+use crate::{Language, Visit, cookie, number_for, page, redirect};
 
 const STREETS: [(&str, &str); 12] = [
     ("Market Street", "Old Town"),
@@ -45,9 +44,9 @@ struct Report {
     repair: String,
 }
 
-pub(crate) fn routes() -> Router {
+pub(crate) fn routes() -> Router<Language> {
     Router::new()
-        .route("/report", get(async |headers: HeaderMap| step("where.html", &headers, &Report::default(), &[])))
+        .route("/report", get(async |visit: Visit| step("where.html", &visit, &Report::default(), &[])))
         .route("/report/streets", get(suggest))
         .route("/report/details", post(details))
         .route("/report/review", post(review))
@@ -55,8 +54,9 @@ pub(crate) fn routes() -> Router {
         .route("/report/filed", get(filed))
 }
 
-fn step(name: &str, headers: &HeaderMap, report: &Report, errors: &[&str]) -> Response {
-    page(name, headers, json!({ "report": report, "errors": errors, "sizes": SIZES }))
+fn step(name: &str, visit: &Visit, report: &Report, errors: &[&str]) -> Response {
+    let said = |phrases: &[&str]| phrases.iter().map(|phrase| json!(visit.language.say(phrase))).collect::<Vec<_>>();
+    page(name, visit, json!({ "report": report, "errors": said(errors), "sizes": said(&SIZES) }))
 }
 
 fn failing<const N: usize>(rules: [(bool, &'static str); N]) -> Vec<&'static str> {
@@ -64,17 +64,17 @@ fn failing<const N: usize>(rules: [(bool, &'static str); N]) -> Vec<&'static str
 }
 
 impl Report {
-    fn street_index(&self) -> Option<usize> {
+    fn street_index(&self, language: Language) -> Option<usize> {
         self.street_id
             .parse()
             .ok()
-            .filter(|&index: &usize| STREETS.get(index).is_some_and(|(name, _)| *name == self.street))
+            .filter(|&index: &usize| STREETS.get(index).is_some_and(|(name, _)| language.say(name) == self.street))
     }
 
-    fn place_errors(&self, headers: &HeaderMap) -> Vec<&'static str> {
-        let reported = cookie(headers, "report").and_then(|filed| filed.split('.').next());
+    fn place_errors(&self, visit: &Visit) -> Vec<&'static str> {
+        let reported = cookie(visit, "report").and_then(|filed| filed.split('.').next());
         failing([
-            (self.street_index().is_some(), "Choose the street from the suggestions."),
+            (self.street_index(visit.language).is_some(), "Choose the street from the suggestions."),
             (self.number.trim().starts_with(|c: char| c.is_ascii_digit()), "Give the nearest house number."),
             (
                 reported != Some(&self.street_id),
@@ -83,9 +83,9 @@ impl Report {
         ])
     }
 
-    fn detail_errors(&self) -> Vec<&'static str> {
+    fn detail_errors(&self, language: Language) -> Vec<&'static str> {
         failing([
-            (SIZES.contains(&&*self.size), "Choose a size."),
+            (SIZES.iter().any(|size| language.say(size) == self.size), "Choose a size."),
             (self.description.trim().chars().count() >= 10, "Describe the pothole in at least 10 characters."),
             (
                 self.email.split_once('@').is_some_and(|(_, host)| host.contains('.')),
@@ -95,42 +95,42 @@ impl Report {
     }
 }
 
-async fn suggest(Query(typed): Query<Report>) -> Json<Vec<(usize, &'static str)>> {
+async fn suggest(visit: Visit, Query(typed): Query<Report>) -> Json<Vec<(usize, &'static str)>> {
     // Slow enough that a script which does not wait misses the list.
     tokio::time::sleep(Duration::from_millis(60)).await;
-    let names = STREETS.iter().map(|(name, _)| *name).enumerate();
+    let names = STREETS.iter().map(|(name, _)| visit.language.say(name)).enumerate();
     Json(names.filter(|(_, name)| name.to_lowercase().contains(&typed.street.trim().to_lowercase())).collect())
 }
 
-async fn details(headers: HeaderMap, Form(report): Form<Report>) -> Response {
-    let errors = report.place_errors(&headers);
-    step(if errors.is_empty() { "details.html" } else { "where.html" }, &headers, &report, &errors)
+async fn details(visit: Visit, Form(report): Form<Report>) -> Response {
+    let errors = report.place_errors(&visit);
+    step(if errors.is_empty() { "details.html" } else { "where.html" }, &visit, &report, &errors)
 }
 
-async fn review(headers: HeaderMap, Form(report): Form<Report>) -> Response {
-    let errors = report.detail_errors();
-    step(if errors.is_empty() { "review.html" } else { "details.html" }, &headers, &report, &errors)
+async fn review(visit: Visit, Form(report): Form<Report>) -> Response {
+    let errors = report.detail_errors(visit.language);
+    step(if errors.is_empty() { "review.html" } else { "details.html" }, &visit, &report, &errors)
 }
 
-async fn send(headers: HeaderMap, Form(report): Form<Report>) -> Response {
+async fn send(visit: Visit, Form(report): Form<Report>) -> Response {
     let confirmed = failing([(!report.accurate.is_empty(), "Confirm that the details are accurate.")]);
-    let errors = [report.place_errors(&headers), report.detail_errors(), confirmed].concat();
+    let errors = [report.place_errors(&visit), report.detail_errors(visit.language), confirmed].concat();
     if !errors.is_empty() {
-        return step("review.html", &headers, &report, &errors);
+        return step("review.html", &visit, &report, &errors);
     }
     let number =
         number_for(&format!("{} {} {} {}", report.number, report.street, report.size, report.email)) % 90_000 + 10_000;
     redirect("/report/filed", format!("report={}.{number}.{}", report.street_id, u8::from(!report.repair.is_empty())))
 }
 
-async fn filed(headers: HeaderMap) -> Response {
-    let parts: Vec<usize> = cookie(&headers, "report").unwrap_or_default().split('.').flat_map(str::parse).collect();
+async fn filed(visit: Visit) -> Response {
+    let parts: Vec<usize> = cookie(&visit, "report").unwrap_or_default().split('.').flat_map(str::parse).collect();
     match parts[..] {
         [street, number, repair] if street < STREETS.len() => {
-            let (street, district) = STREETS[street];
+            let [street, district] = <[_; 2]>::from(STREETS[street]).map(|name| visit.language.say(name));
             page(
                 "filed.html",
-                &headers,
+                &visit,
                 json!({ "street": street, "district": district, "number": number, "repair": repair == 1 }),
             )
         }

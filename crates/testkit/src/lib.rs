@@ -1,6 +1,7 @@
 //! Loopback sites that log what they receive, stand-ins for hosted models, and a sealed place to run the binary.
 
 pub mod flow;
+pub mod practice;
 mod project;
 mod provider;
 mod refusals;

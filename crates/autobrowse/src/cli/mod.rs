@@ -124,11 +124,14 @@ pub enum Action {
         using: Using,
     },
     /// Serve the practice site
-    #[command(after_help = "Example:\n  autobrowse playground --port 8080")]
+    #[command(after_help = "Example:\n  autobrowse playground --port 8080 --language de")]
     Playground {
         /// A free one by default
         #[arg(long, default_value_t = 0, hide_default_value = true)]
         port: u16,
+        /// en, de or ja
+        #[arg(long, default_value = "en")]
+        language: autobrowse_playground::Language,
     },
     /// Check the browser, the models and the tasks
     #[command(after_help = "Example:\n  autobrowse doctor")]

@@ -32,7 +32,7 @@ pub async fn dispatch(cli: Cli, invocation: Invocation) -> Result<Answer> {
     match cli.action {
         Action::Init => start::init(&settings()?),
         Action::New { name, url, goal } => start::new(&settings()?, &name, &url, &goal),
-        Action::Playground { port } => start::playground(port, cli.json).await,
+        Action::Playground { port, language } => start::playground(port, language, cli.json).await,
         Action::Evaluate(evaluate) => train::evaluate(&settings()?, evaluate).await,
         Action::Iterate(iterate) if iterate.detach => train::detach(&settings()?, &iterate, &invocation),
         Action::Iterate(iterate) => train::iterate(&settings()?, iterate).await,

@@ -2,6 +2,7 @@
 
 use autobrowse_core::text::{clip, one_line};
 use autobrowse_harness::{BUNDLED, HarnessError};
+use autobrowse_playground::Language;
 use autobrowse_workspace::{At, WorkspaceError};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
@@ -44,10 +45,10 @@ pub fn new(settings: &Settings, name: &str, url: &str, goal: &str) -> Result<Ans
     Ok(Answer::new(text, json!({ "task": name, "path": path })))
 }
 
-pub async fn playground(port: u16, is_json: bool) -> Result<Answer> {
+pub async fn playground(port: u16, language: Language, is_json: bool) -> Result<Answer> {
     let stop = CancellationToken::new();
     super::cancel_on_interrupt(&stop)?;
-    let url = autobrowse_playground::start(port).await.map_err(HarnessError::Playground)?;
+    let url = autobrowse_playground::start(port, language).await.map_err(HarnessError::Playground)?;
     Answer { aside: "The practice site is up. Ctrl-C stops it.".into(), ..Answer::new(&url, json!({ "url": url })) }
         .print(is_json);
     stop.cancelled().await;

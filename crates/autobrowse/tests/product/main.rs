@@ -13,6 +13,7 @@ mod fleet;
 mod format1;
 mod guards;
 mod imports;
+mod languages;
 mod lists;
 mod mcp;
 mod numbers;
