@@ -12,7 +12,12 @@ function fieldOf(element, selector) {
   if (element.matches(selector)) return element;
   const labelled = element.closest("label")?.control;
   const inside = queryAll(selector, element);
-  return labelled?.matches(selector) ? labelled : inside.length === 1 ? inside[0] : element;
+  if (labelled?.matches(selector)) return labelled;
+  if (inside.length === 1 || (inside.length && boxesFrom(inside[0]).length === inside.length)) return inside[0];
+  // A widget keeps hidden fields beside the one that is used.
+  const used = [editorFieldIn(element), ...inside.map(standInFor)].find((field) => field?.matches(selector));
+  const others = inside.filter((field) => field !== used && isVisible(field) && field.ariaHidden !== "true" && !used?.contains(field));
+  return used && !others.length ? used : element;
 }
 
 /** @param {Element} element @returns {element is HTMLInputElement | HTMLTextAreaElement} */
@@ -22,10 +27,22 @@ function isTextField(element) {
 
 /** @param {Element} element */
 function isEditable(element) {
-  return isTextField(element) || (element instanceof HTMLElement && element.isContentEditable);
+  return isTextField(element) || hasEditContext(element) || (element instanceof HTMLElement && element.isContentEditable);
 }
 
-/** Fails if something other than the field's own decoration lies over it. @param {Element} field */
+/** Whether the element lies in a calendar or list that hangs from the field which has the focus. @param {Element | null} element */
+function hangsFromFocus(element) {
+  const owner = focused();
+  if (!owner || !isTextField(owner)) return false;
+  const anchor = owner.getBoundingClientRect();
+  return !!climb(element, (outer) => {
+    const { top, bottom, left, right } = outer.getBoundingClientRect();
+    const gap = Math.min(Math.abs(top - anchor.bottom), Math.abs(bottom - anchor.top));
+    return gap < 20 && left < anchor.right && right > anchor.left && /absolute|fixed/.test(getComputedStyle(outer).position) && !holds(outer, owner) && !outer.matches(":modal, [aria-modal=true]");
+  });
+}
+
+/** Fails if something lies over the field, other than its own decoration or a popup that moving the focus ends. @param {Element} field */
 function requireUncovered(field) {
   try {
     clearPoint(field);
@@ -34,13 +51,14 @@ function requireUncovered(field) {
     const cover = elementAt(box.left + box.width / 2, box.top + box.height / 2);
     const wrapper = field.parentElement?.parentElement;
     const isDecoration = cover && wrapper?.contains(cover) && wrapper.clientHeight < 2 * box.height + 20 && cover.clientHeight <= wrapper.clientHeight;
-    if (!isDecoration) throw error;
+    if (!isDecoration && !hangsFromFocus(cover)) throw error;
   }
 }
 
 /** @param {Element} element */
 function requireEditable(element) {
-  requireUsable(element);
+  requireUsable(drawingOf(element) ?? element);
+  if (isDisabled(element)) throw new Obstacle("disabled");
   if (!isEditable(element)) throw new Obstacle("not_editable", roleOf(element));
   if (element.matches("[readonly], [aria-readonly=true]")) throw new Obstacle("read_only");
 }
@@ -53,11 +71,38 @@ function announceChange(element) {
   });
 }
 
-/** Readies a field for new text. A field with a picker is set outright. @param {number} ref @param {string} text @returns {"set" | "selected"} */
+/** @param {HTMLElement} field */
+function requireFocus(field) {
+  const active = focused();
+  if (!active || !holds(active, field) || !isEditable(active)) throw new Obstacle("focus");
+}
+
+/** Gives the field the focus, with all its text selected. @param {HTMLElement} field */
+function selectContent(field) {
+  field.focus();
+  if (isTextField(field)) field.select();
+  else getSelection()?.selectAllChildren(field);
+  requireFocus(field);
+}
+
+/** Readies a field for new text. @param {number} ref @param {string} text @returns {ReturnType<typeof beginPlainFill> | "editor"} */
 function beginFill(ref, text) {
   const field = /** @type {HTMLElement} */ (unchangedElement(ref));
+  if (!isCodeEditor(field)) return beginPlainFill(field, text);
+  requireEditable(field);
+  requireUncovered(drawingOf(field) ?? field);
+  field.focus();
+  requireFocus(field);
+  return "editor";
+}
+
+/** A field with a picker, or a row of boxes, is set outright. @param {HTMLElement} field @param {string} text @returns {"set" | "selected" | Promise<"set">} */
+function beginPlainFill(field, text) {
   requireEditable(field);
   requireUncovered(field);
+  const boxes = [...text].length > 1 ? boxesFrom(field) : [];
+  spreadOver.delete(field);
+  if (boxes.length) return spread(boxes, text);
   if (field instanceof HTMLInputElement && (PICKED_TYPES.has(field.type) || field.type === "number")) {
     const trial = /** @type {HTMLInputElement} */ (field.cloneNode());
     trial.value = text;
@@ -71,28 +116,28 @@ function beginFill(ref, text) {
       return "set";
     }
   }
-  field.focus();
-  if (isTextField(field)) field.select();
-  else getSelection()?.selectAllChildren(field);
-  const active = focused();
-  if (!active || !holds(active, field) || !isEditable(active)) throw new Obstacle("focus");
+  selectContent(field);
   return "selected";
 }
 
 /** Focus and insertion happen in one task, so that the page cannot move the focus in between. @param {number} ref @param {string} value */
-function insertSecret(ref, value) {
-  const field = elementOf(ref);
-  passwords.add(field);
-  // Keeps a secret in a plain field out of screenshots.
-  if (field instanceof HTMLElement && !field.matches("[type=password]")) field.style.setProperty("-webkit-text-security", "disc");
-  if (beginFill(ref, value) === "selected") document.execCommand("insertText", false, value);
+async function insertSecret(ref, value) {
+  const field = /** @type {HTMLElement} */ (unchangedElement(ref));
+  for (const holder of [field, ...boxesFrom(field)]) {
+    passwords.add(holder);
+    // Keeps a secret in a plain field out of screenshots.
+    if (!holder.matches("[type=password]")) holder.style.setProperty("-webkit-text-security", "disc");
+  }
+  const begun = beginPlainFill(field, value);
+  if (begun === "selected") document.execCommand("insertText", false, value);
+  await begun;
 }
 
 /** What a field holds now. @param {number} ref */
 function fieldState(ref) {
   const element = elementOf(ref);
   return {
-    value: rawValue(element),
+    value: (spreadOver.get(element) ?? [element]).map(rawValue).join(""),
     sent: element instanceof HTMLSelectElement ? element.value : null,
     checked: checkedState(element),
     isRadio: /radio/.test(ownRole(element)),
@@ -105,119 +150,13 @@ function beginTyping(ref) {
   const element = elementOf(ref);
   if (!isEditable(element)) return null;
   requireEditable(element);
+  spreadOver.delete(element);
   return rawValue(element);
 }
 
-/** Whether the field only collects keys for a terminal or an editor that draws its own text. @param {number} ref */
+/** @param {number} ref */
 function isKeyCatcher(ref) {
-  const field = elementOf(ref);
-  return !isVisible(field) || field.getBoundingClientRect().width < 5;
-}
-
-/** @param {string[]} labels */
-function listing(labels) {
-  return labels.slice(0, 30).map((label) => JSON.stringify(label)).join(", ") + (labels.length > 30 ? `, and ${labels.length - 30} more` : "");
-}
-
-/** An option's label without the signs that indent it in a tree, such as "↳ Minutes". @param {string} label */
-function undecorated(label) {
-  return folded(label.replace(/^[\s\p{So}»›·—–-]+(?=\s)/u, ""));
-}
-
-/**
- * The one item that `wanted` names: by its exact label, then its value, then its label in any case.
- * @template T @param {T[]} items @param {string} wanted @param {(item: T) => string} labelOf @param {(item: T) => string | null} valueOf
- */
-function theOne(items, wanted, labelOf, valueOf) {
-  /** @type {((item: T) => boolean)[]} */
-  const tests = [(item) => labelOf(item) === squeeze(wanted), (item) => valueOf(item) === wanted, (item) => folded(labelOf(item)) === folded(wanted), (item) => undecorated(labelOf(item)) === folded(wanted)];
-  const fitting = tests.map((test) => items.filter(test)).find((found) => found.length) ?? [];
-  if (fitting.length > 1) throw new Obstacle("options", listing(fitting.map((item) => `${labelOf(item)} (value ${valueOf(item)})`)));
-  if (!fitting.length) throw new Obstacle("no_option", listing(items.map(labelOf)));
-  return fitting[0];
-}
-
-/** @param {number} ref @param {string[]} wanted @returns {{expected: string, namesakes: number | null} | null} what it should now hold, and how often the page showed that text before; null if it is not a native list */
-function selectNative(ref, wanted) {
-  const list = unchangedElement(ref);
-  if (!(list instanceof HTMLSelectElement)) return null;
-  requireUsable(list);
-  if (isVisible(list)) requireUncovered(list);
-  const pick = (/** @type {string} */ text) => theOne([...list.options], text, (option) => squeeze(option.label), (option) => option.value);
-  const isPhrase = !list.multiple || [...list.options].some((option) => folded(option.label) === folded(wanted.join(" ")));
-  const chosen = (isPhrase ? [wanted.join(" ")] : wanted).map(pick);
-  const locked = chosen.find((option) => option.matches(":disabled"));
-  if (locked) throw new Obstacle("option_disabled", squeeze(locked.label));
-  list.focus();
-  if (list.multiple) for (const option of list.options) option.selected = chosen.includes(option);
-  else list.selectedIndex = chosen[0].index;
-  const expected = rawValue(list);
-    const namesakes = list.options[0].value ? null : withText(expected, document, true).filter(isVisible).length;
-  announceChange(list);
-  return { expected, namesakes };
-}
-
-/** What was on screen before a list was opened. @type {Set<Element>} */
-let shownBefore = new Set();
-
-/** @param {Element} list @param {string} wanted */
-function offered(list, wanted) {
-  const root = /** @type {Document | ShadowRoot} */ (list.getRootNode());
-  const ids = `${list.getAttribute("aria-controls")} ${list.getAttribute("aria-owns")}`.split(" ");
-  const items = "[role=option], [role=menuitem], [role=menuitemradio], [role=treeitem]";
-  const own = [list, ...ids.flatMap((id) => root.getElementById(id) ?? [])].flatMap((scope) => queryAll(items, scope)).filter(isVisible);
-  if (own.length) return own;
-  const isNew = (/** @type {Element} */ element) => !shownBefore.has(element) && isVisible(element);
-  const lists = [() => queryAll(items), () => withText(wanted, document, true), () => queryAll("li")];
-  return lists.values().map((find) => find().filter(isNew)).find((found) => found.length) ?? [];
-}
-
-/** Notes what is shown before a list opens. @param {number} ref @param {string} wanted */
-function beginSelect(ref, wanted) {
-  const list = unchangedElement(ref);
-  requireUsable(list);
-  const isPlainButton = list.matches("a[href], [type=submit], form button:not([type])") && !list.matches("[role=combobox], [aria-haspopup], [aria-expanded]");
-  if (isPlainButton || checkedState(list) !== null) throw new Obstacle("not_list", roleOf(list));
-  shownBefore = new Set([...queryAll("li, [role], input"), ...withText(wanted, document, true)].filter(isVisible));
-  const isOpen = offered(list, wanted).length > 0;
-  return { isOpen, text: rawValue(list) };
-}
-
-/** The field in which an open list is searched: the control itself, or one that it has just focused. @param {number} ref */
-function searchField(ref) {
-  const field = [elementOf(ref), focused()].find((element) => element && isTextField(element) && !element.readOnly && (element === elementOf(ref) || !shownBefore.has(element)));
-  return field ? refFor(field) : null;
-}
-
-/** The chosen options of an open list for several, other than those wanted. @param {number} ref @param {string[]} wanted */
-function otherChoices(ref, wanted) {
-  const chosen = offered(elementOf(ref), wanted[0]).filter((option) => option.matches("[aria-multiselectable=true] [aria-selected=true]"));
-  return chosen.filter((option) => !wanted.map(folded).includes(folded(nameOf(option)))).map((option) => refFor(option));
-}
-
-/** @param {number} ref @param {string} wanted */
-function isListOpen(ref, wanted) {
-  return offered(elementOf(ref), wanted).some((option) => /^(option|menuitem)/.test(ownRole(option))) || elementOf(ref).getAttribute("aria-expanded") === "true";
-}
-
-/** @param {number} ref @param {string} wanted */
-function findOption(ref, wanted) {
-  const options = offered(elementOf(ref), wanted);
-  // A suggestion often adds detail after a comma, or its code in brackets.
-  const head = (/** @type {Element} */ option) => folded(nameOf(option).split(/, | \(| [-–—] /)[0]) === folded(wanted) || folded(nameOf(option)).endsWith(` (${folded(wanted)})`);
-  const isExact = options.some((option) => folded(nameOf(option)) === folded(wanted));
-  const option = theOne(options, wanted, (item) => nameOf(item), (item) => (!isExact && head(item) ? wanted : item.getAttribute("data-value")));
-  return { ref: refFor(option), label: nameOf(option), isChosen: option.closest("[aria-multiselectable=true]") !== null && option.matches("[aria-selected=true]") };
-}
-
-/** Whether a custom list now shows the option as its choice. @param {number} ref @param {number} optionRef @param {string[]} labels */
-function showsChoice(ref, optionRef, labels) {
-  const list = elementOf(ref);
-  const option = refs.get(optionRef)?.element.deref();
-  if (option?.isConnected && isVisible(option)) return option.matches("[aria-selected=true], [aria-checked=true]");
-  const hasLabel = (/** @type {string} */ text) => labels.some((label) => folded(text).includes(folded(label)));
-  const wrappers = [list.parentElement, list.parentElement?.parentElement, list.parentElement?.parentElement?.parentElement];
-  return hasLabel(rawValue(list)) || wrappers.some((wrapper) => wrapper && wrapper !== document.body && hasLabel(wrapper.innerText));
+  return catchesKeys(elementOf(ref)) || hasEditContext(elementOf(ref));
 }
 
 /** @param {number} ref @param {number} count @returns {boolean} whether it is a file input itself */

@@ -27,6 +27,8 @@ const passwords = new WeakSet();
 /** @param {Element} element @returns {string} */
 function ownRole(element) {
   const declared = element.getAttribute("role")?.split(" ")[0];
+  // A list's display of its choice is no second field.
+  if (declared === "textbox" && element.matches("[role=combobox] > [aria-readonly=true]")) return "";
   if (declared && declared !== "presentation" && declared !== "none" && !declared.startsWith("doc-")) return declared;
   const tag = element.localName;
   if (tag === "a") return element.hasAttribute("href") ? "link" : "";
@@ -79,9 +81,19 @@ function labelsOf(element) {
   return [.../** @type {HTMLInputElement} */ (element).labels ?? []];
 }
 
-/** The custom list that a library has put after a native one, which it hid. @param {Element} list */
-function standInFor(list) {
-  return list instanceof HTMLSelectElement && !isVisible(list) ? list.nextElementSibling?.querySelector("[role=combobox]") : null;
+/** The custom list or editor that a library has put after or around a native field, which it hid. @param {Element} field */
+function standInFor(field) {
+  const next = field.nextElementSibling;
+  if (field instanceof HTMLTextAreaElement) return next && !field.checkVisibility() ? editorFieldIn(next) : null;
+  if (!(field instanceof HTMLSelectElement) || isVisible(field)) return null;
+  return field.parentElement?.closest("[role=combobox]") ?? next?.querySelector("[role=combobox]");
+}
+
+/** The native field for which the element stands in. @param {Element} element */
+function replacedBy(element) {
+  if (!element.matches("[role=combobox], textarea")) return null;
+  const before = climb(element, (outer) => outer.previousElementSibling?.matches("select, textarea"))?.previousElementSibling;
+  return [element.querySelector("select"), before].find((field) => field && standInFor(field) === element) ?? null;
 }
 
 /** The name that the page gives on purpose. @param {Element} element */
@@ -97,10 +109,10 @@ function labelOf(element) {
   );
 }
 
-/** The short text that stands beside a field which has no label. @param {Element} field @param {boolean} after */
-function captionOf(field, after) {
+/** The short text that stands beside a field which has no label. @param {Element} field @param {boolean} after @param {number} [reach] how many boxes around it are looked beside */
+function captionOf(field, after, reach = 4) {
   let outer = /** @type {Element | null} */ (field);
-  for (let depth = 0; outer && outer !== document.body && depth < 4; outer = parentOf(outer), depth++) {
+  for (let depth = 0; outer && outer !== document.body && depth < reach; outer = parentOf(outer), depth++) {
     const step = (/** @type {Node} */ node) => (after ? node.nextSibling : node.previousSibling);
     for (let node = step(outer); node; node = step(node)) {
       const fields = "input:not([type=hidden]), select, textarea, button";
@@ -113,6 +125,33 @@ function captionOf(field, after) {
   return "";
 }
 
+/** The caption of a list that draws its choices or its placeholder in its box, where they would pass for one. @param {Element} list */
+function captionOfList(list) {
+  const shell = shellOf(list);
+  const near = captionOf(list, false);
+  if (shell === list) return near;
+  const parts = textsShownBy(list).flatMap((text) => text.parentElement ?? []);
+  const placeholder = parts.find((part) => !isVisible(list) || liesOver(part, list) || liesOver(list, part));
+  const hasChips = parts.length && chipsOf(list, () => true).some(({ element }) => removerOf(element));
+  if (near && !placeholder && !hasChips) return near;
+  return captionOf(shell, false, 5) || (placeholder ? squeeze(contentOf(placeholder)) : "");
+}
+
+/** An attribute that the page's author wrote as a name. Generators count, or use signs that no stylesheet could. @param {Element} element @param {string} name */
+function authored(element, name) {
+  const value = squeeze(element.getAttribute(name));
+  return (name === "id" ? /[:«]|[-_]\d|\d{3}|^_/ : /[:«]|^_r_/).test(value) ? "" : value;
+}
+
+/** The class of an icon, if it says what the icon is for rather than how controls look. @param {Element} element */
+function tellingClass(element) {
+  const [name] = element.classList;
+  if (!name || ![...element.classList].every((each) => /^(?!(css|sc)-)[a-z]+([-_]+[a-z]+)*$/.test(each)) || name.endsWith(ownRole(element) || " ")) return "";
+  const isTwin = (/** @type {Element} */ other) => other.localName === element.localName && other.childElementCount === element.childElementCount && !/\S/.test(other.textContent);
+  const sharing = document.getElementsByClassName(name);
+  return [0, 1, 2, 3, 4].every((index) => !sharing[index] || sharing[index] === element || isTwin(sharing[index])) ? name : "";
+}
+
 /** A last resort for icons: what the markup calls them. @param {Element} element */
 function hintOf(element) {
   for (const part of [element, ...element.querySelectorAll("*")].slice(0, 6)) {
@@ -121,14 +160,17 @@ function hintOf(element) {
     const hint = part.getAttribute("title") || part.getAttribute("data-value") || part.getAttribute("data-color") || part.getAttribute("data-icon") || icon?.[1] || file?.[1];
     if (hint) return hint;
   }
-  const attributes = [...["data-testid", "name", "id"].map((name) => element.getAttribute(name)), element.classList[0]];
-  return attributes.find(Boolean) ?? element.getAttribute("href")?.match(/([\w-]+)\/?$/)?.[1] ?? "";
+  const picture = element.querySelector("svg[data-testid]");
+  const own = ["data-testid", "name", "id"].map((name) => authored(element, name)).find(Boolean);
+  return own || (picture && authored(picture, "data-testid")) || tellingClass(element) || (element.getAttribute("href")?.match(/([\w-]+)\/?$/)?.[1] ?? "");
 }
 
 /** @param {Element} element @param {string} [role] @returns {string} */
 function nameOf(element, role = roleOf(element)) {
-  const replaced = role === "combobox" && climb(element, (outer) => outer.previousElementSibling?.localName === "select")?.previousElementSibling;
-  const label = (replaced && standInFor(replaced) === element && labelOf(replaced)) || labelOf(element);
+  const replaced = FIELDS.has(role) ? replacedBy(element) : null;
+  const label = (replaced && labelOf(replaced)) || labelOf(element);
+  // A list's search field goes by the list's name, or a label would name both.
+  if (element instanceof HTMLInputElement && isTextField(element) && role !== "combobox" && replacedBy(element.closest("[role=combobox]") ?? element)) return squeeze(element.placeholder);
   if (label) return label;
   const attribute = (/** @type {string} */ name) => squeeze(element.getAttribute(name));
   if (element instanceof HTMLInputElement && role === "button") {
@@ -136,12 +178,18 @@ function nameOf(element, role = roleOf(element)) {
   }
   if (FIELDS.has(role) || element instanceof HTMLInputElement) {
     const after = role === "checkbox" || role === "radio";
-    const caption = () => (after && captionOf(element, true)) || captionOf(element, false);
-    return attribute("placeholder") || attribute("title") || caption() || attribute("name") || attribute("id");
+    const caption = () => {
+      if (after) return captionOf(element, true) || captionOf(element, false);
+      if (replaced) return captionOf(replaced, false);
+      // Before an editor's field come the numbers of its lines.
+      const editor = isCodeEditor(element) && climb(drawingOf(element) ?? element, (outer) => !outer.previousElementSibling?.matches("[aria-hidden=true]"));
+      return editor ? captionOf(editor, false) : captionOfList(element);
+    };
+    return attribute("placeholder") || attribute("title") || caption() || authored(replaced ?? element, "name") || authored(element, "id");
   }
   if (/^(dialog|form|table|region|group|pane|canvas|navigation|main|list)$/.test(role)) {
     const title = element.querySelector("legend, caption, h1, h2, h3");
-    return title ? squeeze(contentOf(title)) : attribute("id");
+    return title ? squeeze(contentOf(title)) : authored(element, "id");
   }
   const text = squeeze(contentOf(element));
   if (/[\p{L}\p{N}]/u.test(text)) return text;
@@ -153,13 +201,16 @@ function rawValue(element) {
   if (element instanceof HTMLSelectElement) return [...element.selectedOptions].map((option) => squeeze(option.label)).join(", ");
   if (element instanceof HTMLInputElement && element.files) return [...element.files].map((file) => file.name).join(", ");
   if (element instanceof HTMLInputElement || element instanceof HTMLTextAreaElement) return element.value;
+  const native = replacedBy(element);
+  if (native) return rawValue(native);
   const declared = element.getAttribute("aria-valuetext") ?? element.getAttribute("aria-valuenow");
   return declared ?? (element instanceof HTMLElement ? element.innerText.replace(/\u00a0/g, " ").replace(/^\u200b|\n+$/g, "") : "");
 }
 
 /** What a field holds, as it may be shown. @param {Element} element */
 function shownValue(element) {
-  const value = rawValue(element);
+  // An editor's unseen field holds scraps. Its text is on the page.
+  const value = drawingOf(element) ? "" : rawValue(element);
   return value && isPassword(element) ? MASK : value;
 }
 

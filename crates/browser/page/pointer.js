@@ -3,6 +3,7 @@
 /** Whether a press on `hit` operates `element`. @param {Element} element @param {Element | null} hit */
 function reaches(element, hit) {
   const control = climb(hit, (outer) => outer === element || WIDGETS.has(ownRole(outer)) || outer instanceof HTMLLabelElement);
+  if ((!control || holds(control, element)) && shellOf(element) !== element && holds(shellOf(element), hit)) return true;
   if (!control) return false;
   if (element instanceof HTMLSelectElement && element.contains(control)) return true;
   if (control === element || (control instanceof HTMLLabelElement && control.control === element)) return true;
@@ -50,12 +51,14 @@ function buttonsOver(query) {
 function coveredBy(cover, element) {
   const layer = layerOf(cover, element);
   const id = layer.getAttribute("id");
-    new Walk(layer, "controls");
+  // The walk finds what is clickable without being a button.
+  new Walk(layer, "controls");
   // Its first words say what it is, and its buttons are the way out.
   const buttons = [layer, ...queryAll("*", layer)].filter((inner) => /^(button|clickable)$/.test(roleOf(inner)) && isVisible(inner)).slice(0, 8);
-  const words = (cellsOfLines(layer)[0] ?? []).join(" ").replace(/^(.{120}\S*) .+$/, "$1 …");
+  const line = buttons.reduce((rest, button) => rest.replace(textOf(button), ""), (cellsOfLines(layer)[0] ?? []).join(" "));
+  const words = squeeze(line).replace(/^(.{120}\S*) .+$/, "$1 …");
   const shown = [words, ...buttons.map((button) => `${brief(button)} @e${refFor(button)}`)].join(" ").trim();
-return new Obstacle("covered", `<${layer.localName}${id ? `#${id}` : layer.classList[0] ? `.${layer.classList[0]}` : ""}>${shown && ` (${shown})`}`);
+  return new Obstacle("covered", `<${layer.localName}${id ? `#${id}` : layer.classList[0] ? `.${layer.classList[0]}` : ""}>${shown && ` (${shown})`}`);
 }
 
 /** Finite animations that move, size or fade something. */
@@ -76,7 +79,7 @@ function requireUsable(element) {
 
 /** Scrolls the element clear of whatever covers it, and gives the point to press. @param {Element} element */
 function clearPoint(element) {
-  const surfaces = [element, ...labelsOf(element)].filter(isShown);
+  const surfaces = [...new Set([element, shellOf(element), ...labelsOf(element)])].filter(isShown);
   /** @type {Element | null} */
   let cover = null;
   for (const block of /** @type {const} */ ([null, "center", "end", "start"])) {
@@ -145,7 +148,7 @@ function clickWasLost() {
 /** @param {number} ref */
 function isHovered(ref) {
   const element = elementOf(ref);
-  return [element, ...labelsOf(element)].some((surface) => surface.matches(":hover"));
+  return [shellOf(element), ...labelsOf(element)].some((surface) => surface.matches(":hover"));
 }
 
 /**

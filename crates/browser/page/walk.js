@@ -71,7 +71,7 @@ class Walk extends TreeBuilder {
     // A transparent checkbox or file input often lies over its own picture.
     const isOverlay = (tag === "input" || tag === "select") && !standInFor(element) && isShown(element) && !labelsOf(element).some(isVisible);
     const clips = clipsContent(style, display);
-    if (isConcealed(element, style, display, clips) && !(isOverlay && style.opacity === "0" && role !== "textbox")) return;
+    if (isConcealed(element, style, display, clips) && !(isOverlay && style.opacity === "0" && role !== "textbox")) return this.editorField(element);
     const box = { tag, role, style, display, clips };
     if (this.modal && context.isBehind && standsOut(element, role, style, this.modal)) this.group("front", () => this.box(element, box, { ...context, isBehind: false }));
     else this.box(element, box, context);
@@ -99,6 +99,14 @@ class Walk extends TreeBuilder {
 
     if (isBlock) this.flush();
     else if (display !== "inline") this.add(" ", element);
+  }
+
+  /** An editor's field is listed although it is concealed, by its own style or its wrapper's. @param {Element} concealed */
+  editorField(concealed) {
+    const field = concealed.firstElementChild ?? concealed;
+    if (!this.marksControls || !drawingOf(field)) return;
+    this.flush();
+    this.push([{ control: this.mark(field, "textbox") }], field);
   }
 
   /** @param {Element} element */

@@ -188,6 +188,10 @@ impl CommandError {
         }
     }
 
+    pub(crate) fn is_no_option(&self) -> bool {
+        matches!(self, Self::Obstacle { obstacle: Obstacle::NoOption(_), .. })
+    }
+
     /// Whether the element or its document no longer exists.
     pub(crate) fn is_gone(&self) -> bool {
         matches!(self, Self::PageChanged | Self::Obstacle { obstacle: Obstacle::Stale(_), .. })

@@ -73,6 +73,9 @@ impl Session {
         let started = Instant::now();
         self.acted_in = None;
         self.cause = if command.sends_input() { Cause::Input } else { Cause::None };
+        if command.sends_input() {
+            self.watch.state().tabs.note_input();
+        }
         let result = self.supervise(Some(command)).await.and_then(|()| self.require_not_thwarted(command));
         self.conclude(result, started)
     }

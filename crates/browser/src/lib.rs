@@ -8,6 +8,7 @@ mod actions;
 mod cdp;
 mod error;
 mod execute;
+mod frame_nodes;
 mod inspect;
 mod observe;
 mod patience;

@@ -171,6 +171,7 @@ impl Session {
     async fn reveal(&mut self, world: &World, mut nodes: Vec<i64>) -> bool {
         let revealed = &mut self.documents.of(world).revealed;
         nodes.retain(|node| revealed.insert(*node));
+        self.drop_nodes_of_frames(world, &mut nodes).await;
         for batch in nodes.chunks(1000) {
             let arguments = join_all(batch.iter().map(|node| self.node_argument(world, *node))).await;
             let call = function_in(&world.context, "reveal", arguments.into_iter().flatten().collect());

@@ -98,6 +98,16 @@ fn restore_local_reach(cdp: &Cdp, context: &str, record: &Traffic) {
     }
 }
 
+/// A Copy button works, and no page reads the clipboard. With a window the clipboard is the user's, and the browser's
+/// own rule stays: a page may write to it after a click.
+fn set_clipboard_permissions(cdp: &Cdp, context: &str, is_headed: bool) {
+    let write = (!is_headed).then_some(("clipboard-write", "granted"));
+    for (name, setting) in write.into_iter().chain([("clipboard-read", "denied")]) {
+        let permission = json!({ "permission": { "name": name }, "setting": setting, "browserContextId": context });
+        drop(cdp.call_raw(ROOT, "Browser.setPermission", permission));
+    }
+}
+
 impl Session {
     pub(crate) async fn open(browser: Arc<Browser>, mut options: Options) -> Result<Self, BrowserError> {
         let cdp = &browser.cdp;
@@ -116,6 +126,7 @@ impl Session {
             downloads.behavior = SetDownloadBehaviorBehavior::AllowAndName;
             downloads.download_path = Some(process.profile.path().join("incoming").display().to_string());
             viewport = (!headed).then_some(VIEWPORT);
+            context.iter().for_each(|context| set_clipboard_permissions(cdp, context, *headed));
         }
         cdp.send(ROOT, downloads);
         if let Some((context, record)) = context.as_ref().zip(options.playback.as_ref()) {

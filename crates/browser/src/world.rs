@@ -38,7 +38,7 @@ const READING: &str = scripts!(
     "pagers"
 );
 /// What it takes to act on one.
-const ACTING: &str = scripts!("find", "pointer", "fields", "changes", "settle");
+const ACTING: &str = scripts!("find", "pointer", "fields", "boxes", "editors", "options", "chips", "changes", "settle");
 /// What training, healing and profiles need besides.
 const STUDYING: &str = scripts!("describe", "sign-in", "places", "markup", "storage");
 

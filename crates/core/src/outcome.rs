@@ -155,6 +155,10 @@ pub enum Notice {
     TabOpened {
         tab: u32,
     },
+    /// A page opened it before any input, as advertisements are opened.
+    TabBehind {
+        tab: u32,
+    },
     TabClosed {
         tab: u32,
         now: Option<u32>,
@@ -225,6 +229,7 @@ impl Notice {
             self,
             Self::Dialog { .. }
                 | Self::TabOpened { .. }
+                | Self::TabBehind { .. }
                 | Self::TabClosed { .. }
                 | Self::Download { .. }
                 | Self::Vanished { .. }
@@ -240,6 +245,7 @@ impl fmt::Display for Notice {
                 write!(f, "Dialog ({dialog}): \"{text}\". Answer it with `dialog accept` or `dialog dismiss`.")
             }
             Self::TabOpened { tab } => write!(f, "Tab {tab} opened and is now the current tab."),
+            Self::TabBehind { tab } => write!(f, "The page opened tab {tab} by itself. `tab switch {tab}` goes there."),
             Self::TabClosed { tab, now: Some(now) } => write!(f, "Tab {tab} closed. The current tab is {now}."),
             Self::TabClosed { tab, now: None } => write!(f, "Tab {tab} closed. No tab is left: `open` an address."),
             Self::Download { path, bytes } => write!(f, "Downloaded {} ({bytes} bytes).", path.display()),

@@ -6,7 +6,7 @@ import { isDeepStrictEqual } from "node:util";
 import { check, select } from "./choices.js";
 import { valueAt, which } from "./conditions.js";
 import { extract } from "./extract.js";
-import { click, drag, fill, hover, isOnHost, press, upload } from "./input.js";
+import { click, drag, fill, hover, isInField, isOnHost, press, upload } from "./input.js";
 import { command, open } from "./navigation.js";
 import { LOADING_MS, NotYet, patiently } from "./session.js";
 import { readRule, readTarget } from "./targets.js";
@@ -14,7 +14,7 @@ import { named, webUrl } from "./values.js";
 
 /** @typedef {import("./conditions.js").Condition} Condition */
 
-const TEXT_FIELD = { field: "input:not([type=hidden]), textarea, select, [contenteditable]" };
+const TEXT_FIELD = { field: "input:not([type=hidden]), textarea, select, [contenteditable], [role=textbox]:not(:has(input, textarea, [contenteditable]))[aria-multiline]" };
 const ANY_FIELD = { field: "input, select, textarea, [aria-checked]", mayBeHidden: true };
 /** What each action, and each property, needs of its target. @type {Record<string, import("./session.js").Need>} */
 const NEEDS = {
@@ -102,6 +102,7 @@ export class Calls {
     const url = call.url === undefined ? this.values.base : webUrl(call.url);
     if (!url) throw new Error(call.url === undefined ? "the task has no URL to open" : `${JSON.stringify(call.url)} is no web address`);
     Object.assign(this.session.traffic, { failedRead: null, isHarmless: false });
+    this.session.followsPopups = false;
     return open(this.session, url, call.allow ?? []);
   }
 
@@ -136,6 +137,7 @@ export class Calls {
     if (query && call.optional && (await patiently(() => this.isAbsent(query, NEEDS[action.do])))) return undefined;
 
     const earlierDownloads = session.downloads.length;
+    session.followsPopups = this.skill.opensTabs;
     Object.assign(session.traffic, { failedRead: null, isHarmless: this.harmlessTargets.some((target) => isDeepStrictEqual(target, query)) });
     let result = await (query ? patiently(async () => this.actOn(await session.find(query, NEEDS[action.do]), action)) : this.actOnPage(action));
     // Outside the attempts above, since it may send a form.
@@ -200,6 +202,7 @@ export class Calls {
       this.stop(`the secret \`${name}\` may go only to ${secret.domains.join(", ") || "no host"}, and ${field.brief} is on ${URL.canParse(address) ? new URL(address).host : address}`);
     }
     await this.session.ask(field, "insertSecret", field.ref, secret.value);
+    if (!(await isInField(this.session, field, secret.value))) throw new Error(`${field.brief} does not hold the secret: the page rewrote or refused it`);
   }
 
   /** @param {number} index among the session's downloads */

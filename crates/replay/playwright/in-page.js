@@ -19,7 +19,8 @@ export function pageFunctions() {
   return {
     locate, countVisible, visibleText, property, stateProperty, isBlank, announcements, settled, scrollPane,
     beginFill, insertSecret, fieldState, takesFiles, extractRows, recordsOf, scrollList, pagerOf,
-    selectNative, beginSelect, searchField, findOption, showsChoice, otherChoices, isListOpen,
+    selectNative, beginSelect, listState, searchField, findOption, showsChoice, differences, isListOpen,
+    selectAllKeys, pasteInto, copyFrom,
 
     /** @param {Label} label */
     valuesAt: (label) => valuesAt(label),

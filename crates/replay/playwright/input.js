@@ -65,14 +65,40 @@ export async function drag(session, from, to) {
   await session.unlessDialog(mouse.up());
 }
 
-/** @param {Session} session @param {Handle} field @param {string} text */
+/** @param {Session} session @param {Handle} editor */
+async function selectAll(session, editor) {
+  await press(session, await session.ask(editor, "selectAllKeys"));
+  await session.settle();
+}
+
+/** Returns how the field took it. @param {Session} session @param {Handle} field @param {string} text */
 export async function replaceText(session, field, text) {
-  if ((await session.ask(field, "beginFill", field.ref, text)) === "set") return;
+  const entry = await session.ask(field, "beginFill", field.ref, text);
+  if (entry === "editor") await selectAll(session, field);
+  if (entry === "set" || (entry === "editor" && text && (await session.ask(field, "pasteInto", field.ref, text)))) return entry;
   const { keyboard } = session.page;
   // Suggestions often listen for keys, so the last character is a keystroke.
   const [, start, last] = /** @type {string[]} */ (/^(.*?)([ -~]?)$/s.exec(text));
   if (start) await session.unlessDialog(keyboard.insertText(start));
   if (last || !start) await session.unlessDialog(last ? keyboard.type(last) : keyboard.press("Delete"));
+  return entry;
+}
+
+/** In code every space counts, so no reformatting passes. @param {Session} session @param {Handle} editor @param {string} text */
+async function isInEditor(session, editor, text) {
+  await session.settle();
+  await selectAll(session, editor);
+  const held = (await session.ask(editor, "copyFrom", editor.ref)).replaceAll("\r\n", "\n");
+  // The next key would replace a text that stayed selected.
+  await press(session, "ArrowRight");
+  // With nothing to select, editors copy the empty line.
+  return held === text.replaceAll("\r\n", "\n") || (!text && held === "\n");
+}
+
+/** @param {Session} session @param {Handle} field @param {string} text */
+export async function isInField(session, field, text) {
+  const held = (await readBack(session, field))?.value;
+  return held === undefined || isKept(text, held);
 }
 
 /** What a field holds once the page has reacted; null if it has left. @param {Session} session @param {Handle} field */
@@ -92,9 +118,8 @@ function isKept(typed, held) {
 
 /** @param {Session} session @param {Handle} field @param {string} text */
 export async function fill(session, field, text) {
-  await replaceText(session, field, text);
-  const held = (await readBack(session, field))?.value;
-  if (held !== undefined && !isKept(text, held)) throw new Error(`${field.brief} does not hold what was typed: the page rewrote or refused it`);
+  const holds = (await replaceText(session, field, text)) === "editor" ? isInEditor : isInField;
+  if (!(await holds(session, field, text))) throw new Error(`${field.brief} does not hold what was typed: the page rewrote or refused it`);
 }
 
 /** `example.com`, or `*.example.com` for it and all hosts below it. With `:PORT`, only on that port. @param {string} pattern @param {string} address */

@@ -37,7 +37,7 @@ const COMMANDS = [
   [/^reload$/, (session) => leave(session, () => session.page.reload({ waitUntil: "commit" }))],
   [/^scroll (up|down)$/, (session, way) => session.ask({ frame: session.page.mainFrame() }, "scrollPane", null, way === "down")],
   [/^viewport (\d+) (\d+)$/, (session, width, height) => session.page.setViewportSize({ width: Number(width), height: Number(height) })],
-  [/^tab new$/, (session) => session.context.newPage()],
+  [/^tab new$/, async (session) => (session.page = await session.context.newPage())],
   [/^tab switch (\d+)$/, (session, number) => (session.page = tabAt(session, number)).bringToFront()],
   [/^tab close(?: (\d+))?$/, (session, number) => (number ? tabAt(session, number) : session.page).close()],
 ];

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { basename, parse, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
+import { requireNoPage } from "./downloads.js";
 import { pageFunctions } from "./in-page.js";
 import { spelled } from "./targets.js";
 import { Traffic } from "./traffic.js";
@@ -57,6 +58,8 @@ export class Session {
   dialog = null;
   /** The script itself is leaving the page, so it needs no asking whether to. */
   isLeaving = false;
+  /** Whether a tab that a page opens takes the focus. */
+  followsPopups = false;
   /** The `lang` of the page that last came to rest. */
   language = "";
   /** Each is the path of a file, once that is saved. @type {Promise<string>[]} */
@@ -65,6 +68,7 @@ export class Session {
   tabs = [];
   /** @type {Set<(value?: undefined) => void>} */
   #onDialog = new Set();
+  #stop;
   /** @type {Set<string>} */
   #savedPaths = new Set();
 
@@ -72,7 +76,7 @@ export class Session {
   static async start(pageScript, stop) {
     const { CHROME_PATH } = process.env;
     const browser = await chromium.launch(CHROME_PATH ? { executablePath: CHROME_PATH } : { channel: "chrome" });
-    const context = await browser.newContext({ viewport: { width: 1280, height: 800 } });
+    const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, permissions: ["clipboard-write"] });
     context.setDefaultTimeout(LOADING_MS);
     await context.addInitScript(`(() => {\n${pageScript}\nglobalThis[Symbol.for("${KEY}")] = (${pageFunctions})();\n})()`);
     return new Session(await context.newPage(), stop);
@@ -83,6 +87,7 @@ export class Session {
     this.page = page;
     this.context = page.context();
     this.traffic = new Traffic(this.context, () => this.page.url(), stop);
+    this.#stop = stop;
     this.#adopt(page);
     this.context.on("page", (opened) => this.#adopt(opened));
     this.context.on("dialog", (dialog) => {
@@ -92,10 +97,10 @@ export class Session {
     });
   }
 
-  /** A new tab takes the focus, until it closes. @param {import("playwright-core").Page} page */
+  /** A popup that is followed has the focus until it closes. @param {import("playwright-core").Page} page */
   #adopt(page) {
     const before = this.page;
-    this.page = page;
+    if (this.followsPopups) this.page = page;
     this.tabs.push(page);
     page.on("close", () => {
       if (this.page === page) this.page = before.isClosed() ? (this.context.pages().at(-1) ?? page) : before;
@@ -105,7 +110,10 @@ export class Session {
       let path = resolve("downloads", name + ext);
       for (let copy = 2; this.#savedPaths.has(path) || existsSync(path); copy++) path = resolve("downloads", `${name} (${copy})${ext}`);
       this.#savedPaths.add(path);
-      this.downloads.push(download.saveAs(path).then(() => path));
+      // A tab that was opened for a file will never show anything.
+      if (this.page === page && !page.url().startsWith("http")) this.page = before;
+      const checked = () => requireNoPage(path).catch((error) => this.#stop(error.message));
+      this.downloads.push(download.saveAs(path).then(checked).then(() => path));
     });
   }
 

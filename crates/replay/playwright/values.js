@@ -13,6 +13,7 @@ import { keyOf, readNumber } from "./text.js";
  * @property {unknown} shape
  * @property {{url?: string, text?: string, js?: string}[]} checks
  * @property {boolean} readsOnly
+ * @property {boolean} opensTabs whether any of its actions may open a tab
  * @property {string[]} harmless requests and targets that make no writes
  * @property {string[] | null} writes the requests that certification saw as writes
  * @property {[number, number]} lines the first and last of its program, in the exported file

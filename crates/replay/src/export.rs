@@ -27,7 +27,7 @@ macro_rules! modules {
 }
 
 /// Each stands after those that it imports.
-const RUNTIME: [(&str, &str); 16] = modules!(
+const RUNTIME: [(&str, &str); 17] = modules!(
     "locale",
     "text",
     "answer",
@@ -36,6 +36,7 @@ const RUNTIME: [(&str, &str); 16] = modules!(
     "targets",
     "in-page",
     "traffic",
+    "downloads",
     "session",
     "conditions",
     "input",
@@ -107,6 +108,7 @@ fn settings_of(skill: &Skill, lines: [usize; 2]) -> Value {
         "readsOnly": skill.reads_only,
         "harmless": skill.harmless,
         "writes": skill.writes.as_ref().map(|writes| writes.iter().map(|write| &write.request).collect::<Vec<_>>()),
+        "opensTabs": skill.calls.is_empty() || skill.calls.iter().any(|call| call.opens_tab.unwrap_or(call.element.is_some())),
         "lines": lines,
     })
 }

@@ -4,11 +4,14 @@ mod batches;
 mod browsers;
 mod bundled;
 mod certifying;
+mod choices;
 mod compiling;
 mod controls;
 mod daemon;
 mod drafting;
+mod entry;
 mod everyday;
+mod files;
 mod fleet;
 mod format1;
 mod guards;
@@ -16,6 +19,7 @@ mod imports;
 mod languages;
 mod lists;
 mod mcp;
+mod names;
 mod numbers;
 mod pages;
 mod programs;
@@ -65,6 +69,27 @@ fn shell_browser(project: &Project) -> PathBuf {
         .path("../browser");
     std::fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     script
+}
+
+/// A project whose skill `job` opens the site, and then does this. `rest` is as for [`task`].
+#[track_caller]
+fn programmed(site: &Site, rest: &str, steps: &str) -> Project {
+    let project = project();
+    let program = format!(
+        "export default async function ({{ page, inputs }}) {{\nawait page.open();\n{steps}\nreturn {{}};\n}}\n"
+    );
+    project.write("tasks/job/task.md", task(site, "", rest)).write("skills/job/draft.js", program);
+    project.run("certify job").exits(0);
+    site.clear_log();
+    project
+}
+
+/// Exports `job` as a Playwright script, and runs that.
+fn run_exported(project: &mut Project) -> Output {
+    std::os::unix::fs::symlink(checkout("node_modules"), project.path("node_modules")).unwrap();
+    project.run("export job --to playwright").exits(0);
+    let browser = shell_browser(project);
+    project.set("CHROME_PATH", browser.display()).program("node").arg("job.mjs").output().unwrap().into()
 }
 
 /// A session with the page open, and what opening it showed.

@@ -7,6 +7,7 @@ use autobrowse_core::{
     target::Target,
     text::{clip, fold, one_line},
 };
+use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
@@ -17,7 +18,19 @@ use crate::{
     settle::Field,
 };
 
-const FIELDS: &str = "input:not([type=hidden]), textarea, select, [contenteditable]";
+const FIELDS: &str = "input:not([type=hidden]), textarea, select, [contenteditable], [role=textbox]:not(:has(input, textarea, [contenteditable]))[aria-multiline]";
+
+/// How a field takes its text.
+#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Entry {
+    /// Outright, as a field with a picker does.
+    Set,
+    /// Over its selected text.
+    Selected,
+    /// As a paste.
+    Editor,
+}
 
 #[derive(Debug, PartialEq)]
 enum ReadBack {
@@ -90,7 +103,10 @@ impl Session {
             self.outcome.output.clone_from(&output);
         }
         self.note_entered(if handle.is_password { "" } else { text });
-        let was_set = self.replace_text(&handle, text).await?;
+        let entry = self.replace_text(&handle, text).await?;
+        if entry == Entry::Editor {
+            return self.require_in_editor(&handle, text).await.and_then(|()| self.say(output));
+        }
         let field = self.field_after_input(&handle).await?;
         let offers = field.as_ref().is_some_and(|field| field.offers_choices);
         let output = output
@@ -109,21 +125,44 @@ impl Session {
             Some((held, ReadBack::Reformatted)) => {
                 self.say(format!("{output} The page reformatted it as {:?}.", clip(&self.secrets().redact(held), 200)))
             }
-            Some((held, _)) if was_set && fold(&held.replace('T', " ")) == fold(text) => self.say(output),
+            Some((held, _)) if entry == Entry::Set && fold(&held.replace('T', " ")) == fold(text) => self.say(output),
             Some((held, ReadBack::Different)) => Err(mismatch(&handle, text, held)),
         }
     }
 
-    /// Returns whether the value was set outright, as it is in a field with a picker.
-    pub(super) async fn replace_text(&mut self, handle: &Handle, text: &str) -> Result<bool> {
+    pub(super) async fn replace_text(&mut self, handle: &Handle, text: &str) -> Result<Entry> {
         self.begin_effects();
-        let was_set = self.when_ready::<String>(handle, "beginFill", json!([text])).await? == "set";
-        match text {
-            _ if was_set => {}
-            "" => self.stroke("Delete").await?,
+        let entry = self.when_ready(handle, "beginFill", json!([text])).await?;
+        if entry == Entry::Editor {
+            self.select_all(handle).await?;
+        }
+        match (entry, text) {
+            (Entry::Set, _) => {}
+            (_, "") => self.stroke("Delete").await?,
+            (Entry::Editor, _) if self.on(handle, "pasteInto", json!([text])).await? => {}
             _ => self.insert(text).await?,
         }
-        Ok(was_set)
+        Ok(entry)
+    }
+
+    async fn select_all(&mut self, editor: &Handle) -> Result<()> {
+        let keys: String = self.page(&editor.world, "selectAllKeys", json!([])).await?;
+        self.stroke(&keys).await?;
+        self.settle().await?;
+        self.begin_effects();
+        Ok(())
+    }
+
+    /// In code every space counts, so no reformatting passes.
+    async fn require_in_editor(&mut self, editor: &Handle, text: &str) -> Result<()> {
+        self.settle().await?;
+        self.select_all(editor).await?;
+        let held = self.on::<String>(editor, "copyFrom", json!([])).await?.replace("\r\n", "\n");
+        // The next key would replace a text that stayed selected.
+        self.stroke("ArrowRight").await?;
+        // With nothing to select, editors copy the empty line.
+        let is_kept = held == text.replace("\r\n", "\n") || (text.is_empty() && held == "\n");
+        if is_kept { Ok(()) } else { Err(mismatch(editor, text, &held)) }
     }
 
     /// The field once the page has reacted; if it is gone by then, as it was just after the input.

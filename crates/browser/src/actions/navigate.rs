@@ -30,7 +30,9 @@ impl Session {
         let reply = reply?;
         if reply["isDownload"] == true {
             self.watch.state().downloads.expect();
-            return self.say("The address is a download.");
+            self.outcome.output = "The address is a download.".into();
+            self.settle().await?;
+            return self.require_loaded();
         }
         self.settle().await?;
         self.require_loaded()?;
@@ -58,6 +60,7 @@ impl Session {
             }
             Notice::RequestFailed { url, cause, page: true, .. } => Some((index, CommandError::Load { url, cause })),
             Notice::Blocked { url, cause, page: true } => Some((index, CommandError::Load { url, cause })),
+            failed @ Notice::DownloadFailed { .. } => Some((index, CommandError::NotAsAsked(failed.to_string()))),
             _ => None,
         });
         failure.map_or(Ok(()), |(index, error)| {

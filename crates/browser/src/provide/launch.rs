@@ -20,6 +20,8 @@ const START_LIMIT: Duration = Duration::from_secs(60);
 const PROFILE_PREFIX: &str = "autobrowse-browser-";
 /// The browser's stderr, in its profile. It is locked for as long as this process or the browser has it open.
 const LOG: &str = "browser.log";
+/// A full browser downloads a PDF, as the headless shell does. Its viewer is no page that can be read.
+const PREFERENCES: &str = r#"{"plugins":{"always_open_pdf_externally":true}}"#;
 
 const FLAGS: &[&str] = &[
     "--remote-debugging-pipe",
@@ -129,6 +131,8 @@ impl Launch {
         let log = tempfile::NamedTempFile::new_in(profile.path())?;
         log.as_file().lock().ok();
         let log = log.persist(profile.path().join(LOG))?;
+        std::fs::create_dir(profile.path().join("Default"))?;
+        std::fs::write(profile.path().join("Default/Preferences"), PREFERENCES)?;
         let mut command = Command::new(path);
         command
             .arg(format!("--user-data-dir={}", profile.path().display()))

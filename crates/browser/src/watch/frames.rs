@@ -202,6 +202,7 @@ impl State {
         self.begin(id, Phase::Parsing);
         if is_page {
             self.ledger.page_replaced();
+            self.tabs.page_replaced(id);
             self.downloads.forget_expected();
         }
         self.leave_if_forbidden(session, id, text(info, "url"));

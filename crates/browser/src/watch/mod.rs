@@ -187,7 +187,12 @@ impl Listener for Watch {
             ("Runtime", "bindingCalled") => state.socket_message(session, params),
             ("Runtime", "exceptionThrown" | "consoleAPICalled") => state.console(method, params),
             ("Page" | "Runtime", _) => state.frame_event(session, method, params),
-            ("Network", _) => state.network_event(session, method, params),
+            ("Network", _) => {
+                if method == "Network.responseReceived" {
+                    state.expect_download_unless_page(params);
+                }
+                state.network_event(session, method, params);
+            }
             _ => claimed = false,
         }
         for (id, reply) in std::mem::take(&mut state.network.asked_bodies) {

@@ -7,7 +7,7 @@ use autobrowse_core::{
     traffic::{MAX_BODY_BYTES, MAX_TRAFFIC_BYTES},
 };
 use chromiumoxide::cdp::{
-    browser_protocol::{emulation, fetch, network, page},
+    browser_protocol::{emulation, fetch, network, page, target},
     js_protocol::runtime,
 };
 use serde_json::Value;
@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use super::{Busy, State, after, frames::Phase, gate};
 use crate::{
-    cdp::{Listener, text},
+    cdp::{Listener, ROOT, text},
     provide::pause_new,
     world,
 };
@@ -30,6 +30,10 @@ pub(crate) struct Tab {
     pub opener: Option<u32>,
     pub dialog: Option<Dialog>,
     pub crashed: bool,
+    /// Whether its document has had input. A window that it opens before that is nobody's wish.
+    pub has_had_input: bool,
+    /// A page opened it for a file. It closes without a word when the download ends.
+    pub is_for_download: bool,
 }
 
 #[derive(Clone)]
@@ -66,6 +70,23 @@ impl Tabs {
 
     pub fn by_target(&self, target: &str) -> Option<&Tab> {
         self.open.iter().find(|tab| tab.target == target)
+    }
+
+    pub fn note_input(&mut self) {
+        let current = self.current;
+        self.open.iter_mut().filter(|tab| Some(tab.number) == current).for_each(|tab| tab.has_had_input = true);
+    }
+
+    pub(super) fn page_replaced(&mut self, target: &str) {
+        self.open.iter_mut().filter(|tab| tab.target == target).for_each(|tab| tab.has_had_input = false);
+    }
+
+    /// Makes the tab's opener the current one, or else the last of the others.
+    fn leave(&mut self, left: &Tab) {
+        if self.current == Some(left.number) {
+            let mut others = self.open.iter().map(|tab| tab.number).filter(|number| *number != left.number);
+            self.current = others.clone().find(|number| Some(*number) == left.opener).or(others.next_back());
+        }
     }
 
     pub(super) fn busy(&self) -> Option<Busy> {
@@ -112,8 +133,14 @@ impl State {
             opener,
             dialog: None,
             crashed: false,
+            has_had_input: false,
+            is_for_download: false,
         });
-        let is_followed = opener.is_none() || !self.tabs.ignores_popups;
+        let is_unasked = self.tabs.open.iter().any(|tab| Some(tab.number) == opener && !tab.has_had_input);
+        if is_unasked {
+            self.notice(Notice::TabBehind { tab: number });
+        }
+        let is_followed = opener.is_none() || !(self.tabs.ignores_popups || is_unasked);
         self.tabs.current = if is_followed { Some(number) } else { self.tabs.current };
         self.frames.adopt(target, number, session, None);
         self.activity += 1;
@@ -170,13 +197,30 @@ impl State {
         };
         let tab = self.tabs.open.remove(index);
         self.frames.remove(&tab.target);
-        if self.tabs.current == Some(tab.number) {
-            let opener = tab.opener.filter(|opener| self.tabs.open.iter().any(|tab| tab.number == *opener));
-            self.tabs.current = opener.or(self.tabs.open.last().map(|tab| tab.number));
-        }
+        self.tabs.leave(&tab);
         self.activity += 1;
-        self.notice(Notice::TabClosed { tab: tab.number, now: self.tabs.current });
+        if !tab.is_for_download {
+            self.notice(Notice::TabClosed { tab: tab.number, now: self.tabs.current });
+        }
         true
+    }
+
+    /// A tab that a page opened, and whose first address is a download, will never show anything.
+    pub(super) fn leave_if_for_download(&mut self, frame: &str) {
+        let is_blank = self.frames.get(frame).is_some_and(|frame| frame.url == "about:blank");
+        let popup = self.tabs.open.iter_mut().find(|tab| tab.target == frame && tab.opener.is_some());
+        let Some(tab) = popup.filter(|_| is_blank) else { return };
+        tab.is_for_download = true;
+        let tab = tab.clone();
+        self.tabs.leave(&tab);
+        let own = [Notice::TabOpened { tab: tab.number }, Notice::TabBehind { tab: tab.number }];
+        self.notices.retain(|notice| !own.contains(notice));
+    }
+
+    pub(super) fn close_download_tab(&self, frame: &str) {
+        if self.tabs.by_target(frame).is_some_and(|tab| tab.is_for_download) {
+            self.cdp.send(ROOT, target::CloseTargetParams::new(frame.to_owned()));
+        }
     }
 
     pub(super) fn tab_event(&mut self, session: &str, method: &str, params: &Value) {

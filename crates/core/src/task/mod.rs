@@ -106,6 +106,11 @@ pub enum TaskError {
     Line { line: usize, problem: String },
     #[error("`{0}` under URL is not an http or https address. Write it like https://example.com/page")]
     Url(String),
+    #[error(
+        "`{{{{{0}}}}}` under URL is a secret, and a secret never goes into an address, where traces and skills would \
+         keep it. Take it out, and have it entered in the site's sign-in form; HTTP authentication is not supported"
+    )]
+    SecretInUrl(String),
     #[error("case {case} gives `{name}`, which is not under Inputs. Add it there, or correct its name")]
     UnknownInput { case: usize, name: String },
     #[error("`{{{{{0}}}}}` is not an input. Add it under Inputs, or correct its name")]
@@ -244,6 +249,12 @@ impl Task {
             inputs::placeholders(url).find(|name| first.get(name).is_none() && !inputs::is_built_in(name))
         {
             return Err(TaskError::UnknownPlaceholder(name.into()));
+        }
+        let password =
+            url.split("//").nth(1).and_then(|rest| rest.split('/').next()?.rsplit_once('@')?.0.split_once(':'));
+        let in_password = password.into_iter().flat_map(|(_, password)| inputs::placeholders(password));
+        if let Some(name) = inputs::placeholders(url).filter(|name| self.is_secret(name)).chain(in_password).next() {
+            return Err(TaskError::SecretInUrl(name.into()));
         }
         let example = moment.expand(&first.fill(url))?.replace(PLAYGROUND, "http://localhost");
         web_url(&example).map(drop).ok_or_else(|| TaskError::Url(url.clone()))
