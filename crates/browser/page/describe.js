@@ -38,20 +38,6 @@ function sectionOf(element) {
   return "";
 }
 
-/** The row around the element, if it is one of several like records, and has data beside the element. @param {Element} element */
-function recordOf(element) {
-  const inner = rowOf(element);
-  const row = inner && !cellsOf(inner, element.closest("label") ?? element, 1).length ? element.closest("tr, [role=row]") : inner;
-  if (!row || row.localName === "fieldset" || row.closest(FURNITURE) || !cellsOf(row, element.closest("label") ?? element, 1).length) return null;
-  const isTwin = (/** @type {Element | null} */ other) => other?.localName === row.localName && !!(element === row || other.querySelector(element.localName));
-  return isTwin(row.previousElementSibling) || isTwin(row.nextElementSibling) ? row : null;
-}
-
-/** Whether the element lies in a dialog or a banner, over the page. @param {Element} element */
-function isInLayer(element) {
-  return !element.closest(FURNITURE) && !!climb(element, (outer) => /dialog/.test(ownRole(outer)) || getComputedStyle(outer).position === "fixed");
-}
-
 /** Whether the element is one of several like items of data, rather than a fixed part of the page. @param {Element} element @param {string} role */
 function isChoice(element, role) {
   if (role === "option" || role === "radio") return true;
@@ -148,4 +134,13 @@ function survey(queries, locators) {
     element: profile(element),
     located: located.flatMap((matches, index) => (matches.length === 1 && matches[0] === element ? [index] : [])),
   }));
+}
+
+/** The buttons of the layer that covers the target. @param {Query} query */
+function buttonsOver(query) {
+  const [element] = preferred(query);
+  const cover = element && freePoint(element, element).cover;
+  if (!cover) return [];
+  const buttons = queryAll("*", layerOf(cover, element)).filter((inner) => /^(button|link|clickable)$/.test(roleOf(inner)) && isVisible(inner));
+  return buttons.slice(0, 20).map(profile);
 }

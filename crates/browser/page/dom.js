@@ -268,3 +268,17 @@ function childrenOnScreen(element, style, display) {
   const ordered = items.map((item) => ({ item, order: Number(getComputedStyle(item).order) })).sort((a, b) => a.order - b.order).map(({ item }) => item);
   return display.endsWith("flex") && style.flexDirection.endsWith("reverse") ? ordered.reverse() : ordered;
 }
+
+/** The row around the element, if it is one of several like records, and has data beside the element. @param {Element} element */
+function recordOf(element) {
+  const inner = rowOf(element);
+  const row = inner && !cellsOf(inner, element.closest("label") ?? element, 1).length ? element.closest("tr, [role=row]") : inner;
+  if (!row || row.localName === "fieldset" || row.closest(FURNITURE) || !cellsOf(row, element.closest("label") ?? element, 1).length) return null;
+  const isTwin = (/** @type {Element | null} */ other) => other?.localName === row.localName && !!(element === row || other.querySelector(element.localName));
+  return isTwin(row.previousElementSibling) || isTwin(row.nextElementSibling) ? row : null;
+}
+
+/** Whether the element lies in a dialog or a banner, over the page. @param {Element} element */
+function isInLayer(element) {
+  return !element.closest(FURNITURE) && !!climb(element, (outer) => /dialog/.test(ownRole(outer)) || getComputedStyle(outer).position === "fixed");
+}

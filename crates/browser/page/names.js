@@ -51,13 +51,11 @@ function isPassword(element) {
   return passwords.has(element);
 }
 
-/**
- * The text inside an element.
- * @param {Element} element
- * @param {number} [mostHidden] a few words for screen readers make a name; more is hidden text
- * @returns {string}
- */
-function contentOf(element, mostHidden = 40) {
+/** A few words for screen readers make a name; more is hidden text. */
+const MOST_HIDDEN = 40;
+
+/** The text inside an element. @param {Element} element @returns {string} */
+function contentOf(element) {
   const only = element.firstChild;
   if (only instanceof Text && only === element.lastChild && !shadowOf(element)) return only.data;
   let text = "";
@@ -67,10 +65,10 @@ function contentOf(element, mostHidden = 40) {
     const style = getComputedStyle(child);
     const display = style.display;
     if (display === "none" || style.visibility === "hidden" || /^(group|menu|listbox)$/.test(child.getAttribute("role") ?? "")) continue;
-    const own = mostHidden ? (child.getAttribute("aria-label") ?? child.getAttribute("alt")) : null;
+    const own = child.getAttribute("aria-label") ?? child.getAttribute("alt");
     if (own && child.getAttribute("aria-hidden") === "true") continue;
-    const part = own ?? (child.localName === "svg" ? child.textContent : contentOf(child, mostHidden));
-    if (part.length > mostHidden && (isConcealed(child, style) || !isLegible(child, style, ""))) continue;
+    const part = own ?? (child.localName === "svg" ? child.textContent : contentOf(child));
+    if (part.length > MOST_HIDDEN && (isConcealed(child, style) || !isLegible(child, style, ""))) continue;
     text += display === "inline" && !own && child.localName !== "br" ? part : ` ${part} `;
   }
   return text;

@@ -38,15 +38,6 @@ function layerOf(cover, element) {
   return document.querySelector(":modal") ?? outermost;
 }
 
-/** The buttons of the layer that covers the target. @param {Query} query */
-function buttonsOver(query) {
-  const [element] = preferred(query);
-  const cover = element && freePoint(element, element).cover;
-  if (!cover) return [];
-  const buttons = queryAll("*", layerOf(cover, element)).filter((inner) => /^(button|link|clickable)$/.test(roleOf(inner)) && isVisible(inner));
-  return buttons.slice(0, 20).map(profile);
-}
-
 /** @param {Element} cover @param {Element} element */
 function coveredBy(cover, element) {
   const layer = layerOf(cover, element);

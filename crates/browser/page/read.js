@@ -28,8 +28,8 @@ function property(ref, property) {
   }
 }
 
-/** @param {number} ref */
-function valueIfField(ref) {
+/** What is read instead of the element's own text: a field's value, or the amount that replaced a struck-out one. @param {number} ref */
+function textInPlaceOf(ref) {
   const element = elementOf(ref);
   return isEditable(element) || element instanceof HTMLSelectElement ? shownValue(element) : replacementOf(element);
 }

@@ -45,9 +45,9 @@ const STUDYING: &str = scripts!("describe", "sign-in", "places", "markup", "stor
 /// The page script. Every document parses it.
 pub(crate) static SCRIPT: LazyLock<String> = LazyLock::new(|| compact(&[READING, ACTING, STUDYING].concat()));
 
-/// The part of the page script that an exported skill needs.
+/// An exported skill has one world, so the hooks join the page script.
 pub fn script_for_export() -> String {
-    compact(&[scripts!("hooks"), READING, ACTING].concat())
+    compact(scripts!("hooks")) + "\n" + &SCRIPT
 }
 
 /// The source without its lines of comment and its indentation.

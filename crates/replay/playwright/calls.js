@@ -4,7 +4,7 @@ import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { check, select } from "./choices.js";
-import { valueAt, which } from "./conditions.js";
+import { confirmed, valueAt, which } from "./conditions.js";
 import { extract } from "./extract.js";
 import { click, drag, fill, hover, isInField, isOnHost, press, upload } from "./input.js";
 import { command, open } from "./navigation.js";
@@ -65,7 +65,7 @@ export class Calls {
     session.traffic.skill = this.skill;
     if (call.action?.do !== "dialog") session.requireNoDialog();
     /** @type {<T>(read: () => Promise<T>) => Promise<T>} */
-    const atRest = (read) => patiently(() => session.settle().then(read));
+    const atRest = (read) => patiently(() => session.settle().then(() => session.whenStill(read)));
     switch (call.call) {
       case "open":
         return this.open(call);
@@ -123,7 +123,7 @@ export class Calls {
     requireKnown(options, ["next", "limit", "onePage", "empty", "total"]);
     const rules = Object.fromEntries(Object.entries(fields).map(([name, rule]) => [name, readRule(rule)]));
     const [next, empty] = [options.next && this.target(options.next), options.empty && this.condition(options.empty)];
-    return extract(this.session, this.target(rows), rules, { ...options, next, empty });
+    return extract(this.session, this.target(rows), rules, { ...options, next, empty, knownEnds: this.skill.listEnds });
   }
 
   /** @param {{action: any, then?: unknown, optional?: boolean}} call */
@@ -137,7 +137,7 @@ export class Calls {
     if (query && call.optional && (await patiently(() => this.isAbsent(query, NEEDS[action.do])))) return undefined;
 
     const earlierDownloads = session.downloads.length;
-    session.followsPopups = this.skill.opensTabs;
+    Object.assign(session, { followsPopups: this.skill.opensTabs, vanished: [] });
     Object.assign(session.traffic, { failedRead: null, isHarmless: this.harmlessTargets.some((target) => isDeepStrictEqual(target, query)) });
     let result = await (query ? patiently(async () => this.actOn(await session.find(query, NEEDS[action.do]), action)) : this.actOnPage(action));
     // Outside the attempts above, since it may send a form.
@@ -146,7 +146,7 @@ export class Calls {
     if (action.do === "download") result = await this.download(earlierDownloads);
 
     this.#deferred = session.dialog ? (awaited[0] ?? null) : null;
-    for (const condition of session.dialog ? [] : awaited) await which(session, { condition });
+    for (const condition of session.dialog ? [] : awaited) await confirmed(session, condition);
     return result;
   }
 

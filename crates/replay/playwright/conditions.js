@@ -40,6 +40,13 @@ export function which(session, conditions) {
   });
 }
 
+/** Waits for the sign of an action, which may be a message that is gone already. @param {Session} session @param {Condition} condition */
+export async function confirmed(session, condition) {
+  const { text, ...rest } = condition;
+  const wasSaid = text !== undefined && !rest.within && session.vanished.some((message) => showsWords(message, text));
+  await which(session, { condition: wasSaid ? rest : condition });
+}
+
 /** The one value that stands between the label's words. @param {Session} session @param {Partial<Label>} label */
 export async function valueAt(session, { after = "", before = "" }) {
   const values = new Set((await session.inFrames((frame) => session.ask(frame, "valuesAt", { after, before }))).flat());

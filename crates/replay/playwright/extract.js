@@ -9,7 +9,8 @@ import { readNumber } from "./text.js";
 /**
  * @typedef {import("./session.js").Session} Session
  * @typedef {import("../../skill/skill").Row} Row
- * @typedef {{next?: Query, limit?: number, onePage?: boolean, empty?: import("./conditions.js").Condition, total?: Partial<Label>}} ListOptions
+ * @typedef {{next?: Query, limit?: number, onePage?: boolean, empty?: import("./conditions.js").Condition, total?: Partial<Label>,
+ *   knownEnds: import("./values.js").Skill["listEnds"]}} ListOptions
  */
 
 /** A field of the runtime's own. By it, pages differ even where the fields that were asked for do not. */
@@ -150,11 +151,19 @@ class ListReader {
     return !this.session.traffic.awaited() && !(await this.pager()) && beginsWith(before, (await this.drawn()).values);
   }
 
+  /** A control that is new below a list which is no shorter may be a pager of an unknown kind. @param {number} count */
+  async requireKnownEnd(count) {
+    const { knownEnds } = this.options;
+    const found = await this.session.ask(this.list, "controlsBelow", this.query);
+    const isKnown = knownEnds.some(({ rows, controls }) => count < rows || found.length <= controls.length);
+    if (knownEnds.length && !isKnown) throw new Error(`${JSON.stringify(found)} stands below the list, and may lead to more rows. Name the pager with \`next\``);
+  }
+
   async read() {
     const { limit = Infinity, onePage } = this.options;
     const { first, total } = await patiently(async () => {
       await this.session.settle();
-      const [rows, total] = [await this.rowsOfPage(), await this.statedTotal()];
+      const [rows, total] = [await this.session.whenStill(() => this.rowsOfPage()), await this.statedTotal()];
       const isEmpty = (total === 0 && rows.length < 2) || (await this.isEmpty(rows));
       if (!isEmpty && !rows.length) throw await missing(this.session, `no rows match ${this.list.brief}, and nothing says that the list is empty`);
       if (isEmpty) this.requireNoFailure();
@@ -180,6 +189,7 @@ class ListReader {
     }
     const rows = pages.flat().slice(0, limit);
     if (total !== null && !onePage && rows.length !== Math.min(total, limit)) throw new Error(`the site counts ${total} rows, but ${rows.length} were read`);
+    if (total === null && !onePage && pages.length === 1 && rows.length && rows.length < limit) await this.requireKnownEnd(rows.length);
     return rows.map((row) => Object.fromEntries(Object.entries(row).filter(([name]) => name !== WHOLE_TEXT)));
   }
 }

@@ -18,14 +18,14 @@ export function pageFunctions() {
 
   return {
     locate, countVisible, visibleText, property, stateProperty, isBlank, announcements, settled, scrollPane,
-    beginFill, insertSecret, fieldState, takesFiles, extractRows, recordsOf, scrollList, pagerOf,
+    beginFill, insertSecret, fieldState, takesFiles, extractRows, recordsOf, scrollList, pagerOf, controlsBelow, movingTexts,
     selectNative, beginSelect, listState, searchField, findOption, showsChoice, differences, isListOpen,
     selectAllKeys, pasteInto, copyFrom,
 
     /** @param {Label} label */
     valuesAt: (label) => valuesAt(label),
     /** @param {number} ref */
-    shownText: (ref) => valueIfField(ref) ?? visibleText({ ref }),
+    shownText: (ref) => textInPlaceOf(ref) ?? visibleText({ ref }),
     /** @param {Query} query */
     usableControls: (query) => visibleMatches(query).filter(canLeadOn).map((control) => refFor(control)),
     /** @param {number} ref */

@@ -117,8 +117,9 @@ class Run {
     const session = (this.session = await Session.start(pageScript, (reason) => this.stop(reason)));
     const answer = await this.play(session, 0, values);
     await Promise.all(session.downloads);
-    session.context.removeAllListeners();
-    await session.context.browser()?.close();
+    // Closing cuts requests short, which is no failure.
+    session.context.removeAllListeners("requestfailed");
+    await session.context.close();
     console.log(JSON.stringify(answer));
   }
 }

@@ -1,12 +1,14 @@
 // The browser: its tabs, dialogs and downloads, and the page script in each of its frames.
 
-import { existsSync } from "node:fs";
-import { basename, parse, resolve } from "node:path";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join, parse, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
 import { requireNoPage } from "./downloads.js";
 import { pageFunctions } from "./in-page.js";
 import { spelled } from "./targets.js";
+import { mentions } from "./text.js";
 import { Traffic } from "./traffic.js";
 
 /**
@@ -29,6 +31,7 @@ const OBSTACLES = {
   not_checkable: "cannot be checked", no_value: "has no value", read_only: "is read-only", invalid: "does not accept that",
   focus: "did not take the focus", no_option: "has no such option among", options: "has several such options",
   option_disabled: "has that option disabled", no_column: "has no column", end: "is already at the", disabled: "is disabled",
+  struck: "is struck out, and several amounts stand beside it:",
 };
 
 /** Something that may yet come right, with nothing done so far. */
@@ -62,6 +65,8 @@ export class Session {
   followsPopups = false;
   /** The `lang` of the page that last came to rest. */
   language = "";
+  /** The messages that came and went since the last action began. @type {string[]} */
+  vanished = [];
   /** Each is the path of a file, once that is saved. @type {Promise<string>[]} */
   downloads = [];
   /** Every tab that was opened; a tab keeps its number when others close. @type {import("playwright-core").Page[]} */
@@ -75,11 +80,17 @@ export class Session {
   /** @param {string} pageScript @param {(reason: string) => never} stop */
   static async start(pageScript, stop) {
     const { CHROME_PATH } = process.env;
-    const browser = await chromium.launch(CHROME_PATH ? { executablePath: CHROME_PATH } : { channel: "chrome" });
-    const context = await browser.newContext({ viewport: { width: 1280, height: 800 }, permissions: ["clipboard-write"] });
+    const profile = mkdtempSync(join(tmpdir(), "autobrowse-script-"));
+    mkdirSync(join(profile, "Default"));
+    // Without this, a full browser shows a PDF instead of downloading it.
+    writeFileSync(join(profile, "Default", "Preferences"), JSON.stringify({ plugins: { always_open_pdf_externally: true } }));
+    const browser = CHROME_PATH ? { executablePath: CHROME_PATH } : { channel: "chrome" };
+    const launched = chromium.launchPersistentContext(profile, { ...browser, viewport: { width: 1280, height: 800 }, permissions: ["clipboard-write"] });
+    // Listeners run in order, so Playwright's has ended the browser by then.
+    const context = await launched.finally(() => process.on("exit", () => rmSync(profile, { recursive: true, force: true, maxRetries: 5 })));
     context.setDefaultTimeout(LOADING_MS);
     await context.addInitScript(`(() => {\n${pageScript}\nglobalThis[Symbol.for("${KEY}")] = (${pageFunctions})();\n})()`);
-    return new Session(await context.newPage(), stop);
+    return new Session(context.pages()[0] ?? (await context.newPage()), stop);
   }
 
   /** @param {import("playwright-core").Page} page @param {(reason: string) => never} stop */
@@ -211,6 +222,18 @@ export class Session {
     return /** @type {import("playwright-core").ElementHandle} */ (element);
   }
 
+  /** Reads until the value has stopped moving, as a figure that counts up does. @template T @param {() => Promise<T>} read */
+  async whenStill(read) {
+    for (let earlier, started = Date.now(); Date.now() - started < PATIENCE_MS; ) {
+      const moving = (await this.inFrames((frame) => this.ask(frame, "movingTexts"))).flat();
+      const value = await read();
+      const written = JSON.stringify(value);
+      if (!moving.length || (written === earlier && !moving.some((text) => mentions(written, text)))) return value;
+      earlier = written;
+    }
+    throw new Error("the value keeps changing");
+  }
+
   /** Waits until the page has loaded, its requests are answered, and it has drawn their results. */
   async settle() {
     // A page that asks for news all the time never comes to rest.
@@ -224,6 +247,7 @@ export class Session {
         return this.inFrames((frame) => this.ask(frame, "settled", true, null));
       });
       this.language = replies?.[0].language ?? this.language;
+      this.vanished.push(...(replies ?? []).flatMap(({ vanished }) => vanished));
       const refusal = replies?.flatMap(({ refusals }) => refusals)[0];
       if (refusal) throw new Error(`the browser did not send the form, because of ${refusal.field}: ${refusal.message}`);
       if (replies && begun === this.traffic.begun && page === this.page) return;

@@ -16,6 +16,7 @@ import { keyOf, readNumber } from "./text.js";
  * @property {boolean} opensTabs whether any of its actions may open a tab
  * @property {string[]} harmless requests and targets that make no writes
  * @property {string[] | null} writes the requests that certification saw as writes
+ * @property {{rows: number, controls: string[]}[]} listEnds how its lists ended in certification, where they had no pager
  * @property {[number, number]} lines the first and last of its program, in the exported file
  */
 

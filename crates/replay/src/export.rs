@@ -109,6 +109,7 @@ fn settings_of(skill: &Skill, lines: [usize; 2]) -> Value {
         "harmless": skill.harmless,
         "writes": skill.writes.as_ref().map(|writes| writes.iter().map(|write| &write.request).collect::<Vec<_>>()),
         "opensTabs": skill.calls.is_empty() || skill.calls.iter().any(|call| call.opens_tab.unwrap_or(call.element.is_some())),
+        "listEnds": skill.calls.iter().filter_map(|call| call.end.as_ref()).collect::<Vec<_>>(),
         "lines": lines,
     })
 }

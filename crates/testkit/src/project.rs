@@ -123,6 +123,10 @@ impl Project {
         self
     }
 
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str)
+    }
+
     pub fn unset(&mut self, name: &str) -> &mut Self {
         self.variables.remove(name);
         self

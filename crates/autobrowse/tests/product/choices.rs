@@ -75,7 +75,7 @@ fn a_chip_that_cannot_be_removed_is_a_failure() {
 fn an_exported_script_leaves_exactly_the_selected_chips() {
     let site = Site::with(&chips(CROSSED));
     let steps = "await page.select('label=Basket', ['Pear', 'Plum']);\nawait page.click('button=Save');";
-    run_exported(&mut programmed(&site, "Fill the basket.", steps)).exits(0);
+    run_exported(&mut programmed(&site, "Fill the basket.", steps), &[]).exits(0);
     assert_eq!(site.reports(), ["Pear,Plum"]);
 }
 

@@ -65,7 +65,7 @@ fn an_editable_editor_is_replaced_beyond_the_lines_that_it_draws() {
 fn an_exported_script_fills_a_code_editor() {
     let site = Site::with(&editor("data"));
     let steps = format!("await page.fill('label=Query', {CODE:?});\nawait page.click('button=Save');");
-    run_exported(&mut programmed(&site, "Save the query.", &steps)).exits(0);
+    run_exported(&mut programmed(&site, "Save the query.", &steps), &[]).exits(0);
     assert_eq!(site.reports(), [CODE]);
 }
 

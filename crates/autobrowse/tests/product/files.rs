@@ -19,7 +19,8 @@ fn statements() -> Site {
 }
 
 fn download_both_statements(project: &Project) {
-    project.browse(&format!("open {}", statements().url("/")));
+    let site = statements();
+    project.browse(&format!("open {}", site.url("/")));
     project.browse("click link=May").has("may.pdf").lacks("Tab 2");
     project.browse("click link=June");
     assert_eq!([project.read("may.pdf"), project.read("june.pdf")], ["%PDF-1.4 /may.pdf", "%PDF-1.4 /june.pdf"]);
@@ -31,17 +32,22 @@ fn a_pdf_in_a_new_tab_is_downloaded_and_the_list_stays_current() {
     download_both_statements(&project());
 }
 
+fn with_pdf_viewer(project: &mut Project) -> &mut Project {
+    let browser = ["chromium", "google-chrome-stable"].into_iter().find_map(|name| which::which(name).ok()).unwrap();
+    project.set("CHROME_PATH", browser.display())
+}
+
 #[test]
 fn a_browser_with_a_pdf_viewer_downloads_too() {
-    let browser = ["chromium", "google-chrome-stable"].into_iter().find_map(|name| which::which(name).ok()).unwrap();
-    download_both_statements(project().set("CHROME_PATH", browser.display()));
+    download_both_statements(with_pdf_viewer(&mut project()));
 }
 
 #[test]
 fn an_exported_script_goes_on_after_a_pdf_in_a_new_tab() {
     let steps = "await page.download('link=May');\nawait page.download('link=June');";
-    let mut project = programmed(&statements(), "Get the statements.", steps);
-    run_exported(&mut project).exits(0);
+    let site = statements();
+    let mut project = programmed(&site, "Get the statements.", steps);
+    run_exported(with_pdf_viewer(&mut project), &[]).exits(0);
     assert_eq!(project.read("downloads/june.pdf"), "%PDF-1.4 /june.pdf");
 }
 
@@ -78,7 +84,7 @@ fn a_program_and_its_export_stop_at_a_download_that_is_the_sign_in_page() {
     let mut project = programmed(&site, "Get the report.", GET_REPORT);
     site.reply("/report", Reply::redirect("/login"));
     ends(&run(&project, &[]), "failed", "sign-in page");
-    run_exported(&mut project).exits(1).has("sign-in page");
+    run_exported(&mut project, &[]).exits(1).has("sign-in page");
 }
 
 #[test]
@@ -89,7 +95,7 @@ fn an_advertisement_does_not_take_a_replay_or_its_export_away() {
     site.page("/ad", &page("ad"));
     site.page("/", &(page("shop") + "<script>open('/ad'); onclick = () => open('/ad')</script>"));
     ends(&run(&project, &[]), "ok", "");
-    run_exported(&mut project).exits(0);
+    run_exported(&mut project, &[]).exits(0);
     assert_eq!(site.reports(), ["shop"; 4]);
 }
 

@@ -64,19 +64,19 @@ fn bundled_tasks_become_skills(language: Language, amounts: [Value; 2]) {
     received(&["/account/bills/bill-310022-october-2026.csv"]);
 
     let rooms = replay(&project, language, "book-room", &["dates=2027-06-02, 2027-06-06, 2027-06-03", "people=15"]);
-    received(&["/rooms/book date=2027-06-02 people=15 room=4", "/rooms/book date=2027-06-03 people=15 room=4"]);
+    received(&["/rooms/book date=2027-06-02 people=15 room=4", "/rooms/book date=2027-06-03 people=15 room=3"]);
     assert_eq!(rooms["bookings"][1]["date"], "2027-06-03");
     assert_eq!([&bill["amount"], &rooms["total"]], amounts.each_ref());
 }
 
 #[test]
 fn the_bundled_tasks_become_skills_in_german() {
-    bundled_tasks_become_skills(Language::German, [json!(0), json!(88.9)]);
+    bundled_tasks_become_skills(Language::German, [json!(41.84), json!(88.9)]);
 }
 
 #[test]
 fn the_bundled_tasks_become_skills_in_japanese() {
-    bundled_tasks_become_skills(Language::Japanese, [json!(0), json!(8890)]);
+    bundled_tasks_become_skills(Language::Japanese, [json!(4184), json!(8890)]);
 }
 
 #[test]

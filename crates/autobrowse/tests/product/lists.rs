@@ -8,7 +8,7 @@ use crate::{
     drafting::{SEARCH, teach, with_job},
     lines, opened,
     replay::{ends, run},
-    scripted, success, task, with_task,
+    run_exported, scripted, success, task, with_task,
 };
 
 fn names(count: usize) -> Value {
@@ -70,7 +70,10 @@ fn a_link_that_skips_the_pages_rows_is_followed_in_any_language() {
 
 #[test]
 fn a_pager_that_nothing_gives_away_stops_the_run() {
-    ends(&run(&reader(&paged(button("Seuraava")), "li"), &["q=many"]), "failed", "Seuraava");
+    let site = paged(button("Seuraava"));
+    let mut project = reader(&site, "li");
+    ends(&run(&project, &["q=many"]), "failed", "Seuraava");
+    run_exported(&mut project, &["--q=many"]).exits(1).has("Seuraava");
 }
 
 #[test]

@@ -59,10 +59,11 @@ fn node(project: &Project, script: &str, arguments: &[&str]) -> Output {
     project.program("node").arg(script).args(arguments).output().unwrap().into()
 }
 
-/// A shell script that starts the installed browser, kept on loopback.
+/// A shell script that starts the chosen or installed browser, kept on loopback.
 fn shell_browser(project: &Project) -> PathBuf {
     let names = ["chromium-headless-shell", "chromium", "google-chrome-stable"];
-    let browser = names.into_iter().find_map(|name| which::which(name).ok()).unwrap();
+    let chosen = project.variable("CHROME_PATH").map(PathBuf::from);
+    let browser = chosen.or_else(|| names.into_iter().find_map(|name| which::which(name).ok())).unwrap();
     let [path, flags] = [std::env::var("PATH").unwrap(), LOOPBACK_ONLY.join("' '")];
     let script = project
         .write("../browser", format!("#!/bin/sh\nPATH='{path}' exec {browser:?} '{flags}' \"$@\"\n"))
@@ -85,11 +86,18 @@ fn programmed(site: &Site, rest: &str, steps: &str) -> Project {
 }
 
 /// Exports `job` as a Playwright script, and runs that.
-fn run_exported(project: &mut Project) -> Output {
+fn run_exported(project: &mut Project, arguments: &[&str]) -> Output {
     std::os::unix::fs::symlink(checkout("node_modules"), project.path("node_modules")).unwrap();
     project.run("export job --to playwright").exits(0);
     let browser = shell_browser(project);
-    project.set("CHROME_PATH", browser.display()).program("node").arg("job.mjs").output().unwrap().into()
+    project
+        .set("CHROME_PATH", browser.display())
+        .program("node")
+        .arg("job.mjs")
+        .args(arguments)
+        .output()
+        .unwrap()
+        .into()
 }
 
 /// A session with the page open, and what opening it showed.

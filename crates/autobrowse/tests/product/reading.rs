@@ -5,6 +5,7 @@ use autobrowse_testkit::{Reply, Site, Text};
 use crate::{
     certified, opened,
     replay::{ends, run},
+    run_exported,
 };
 
 #[test]
@@ -185,6 +186,8 @@ fn a_toast_that_is_gone_confirms_the_write() {
     let site = Site::with(TOAST);
     site.reply("/slow", Reply::html("").after(1600));
     let body = "await page.open(url('/', { q: inputs.q })); await page.click('#b', { then: { text: 'Parcel booked' } }); return {};";
-    ends(&run(&certified(&site, "", body), &["q=other"]), "ok", "");
-    assert_eq!(site.received("POST", "/slow").len(), 2);
+    let mut project = certified(&site, "", body);
+    ends(&run(&project, &["q=other"]), "ok", "");
+    run_exported(&mut project, &["--q=other"]).exits(0);
+    assert_eq!(site.received("POST", "/slow").len(), 3);
 }

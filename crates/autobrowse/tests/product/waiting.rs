@@ -6,6 +6,7 @@ use serde_json::json;
 use crate::{
     certified, opened,
     replay::{ends, run},
+    run_exported,
 };
 
 /// A list that a script filters. `delay` is the time in ms until it asks, by the words that were typed.
@@ -57,7 +58,9 @@ fn a_figure_that_counts_up_is_read_when_it_has_settled() {
         project.browse(read).stdout.has("4800");
     }
     let body = "await page.open(url('/', { q: inputs.q })); return { n: await page.read({ after: 'Visitors:' }) };";
-    assert_eq!(run(&certified(&site, "", body), &["q=other"])["output"]["n"], "4800");
+    let mut project = certified(&site, "", body);
+    assert_eq!(run(&project, &["q=other"])["output"]["n"], "4800");
+    assert_eq!(run_exported(&mut project, &["--q=other"]).json()["n"], "4800");
 }
 
 #[test]

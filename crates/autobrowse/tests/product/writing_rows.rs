@@ -135,7 +135,9 @@ fn the_first_ctrl_c_lets_writes_finish_and_begins_no_more() {
 #[test]
 fn a_run_removes_the_browser_profile_of_a_closed_terminal_and_no_other() {
     let (project, site) = saving();
-    let profiles = || std::fs::read_dir(project.path("../tmp")).unwrap().count();
+    // A full browser leaves temporary files of its own there.
+    let is_profile = |entry: &std::fs::DirEntry| entry.file_name().to_string_lossy().starts_with("autobrowse-");
+    let profiles = || std::fs::read_dir(project.path("../tmp")).unwrap().flatten().filter(is_profile).count();
     let mut running = project.write("rows.csv", numbered_rows(500)).start(BATCH);
     eventually("a row is saved", || !site.posted("/save", "name").is_empty());
     let in_use = profiles();

@@ -134,7 +134,7 @@ impl Session {
     }
 
     async fn text_of(&mut self, handle: &Handle) -> Result<String> {
-        if let Some(value) = self.on(handle, "valueIfField", json!([])).await? {
+        if let Some(value) = self.on(handle, "textInPlaceOf", json!([])).await? {
             return Ok(value);
         }
         require_shown(handle)?;

@@ -2,11 +2,9 @@
 
 use autobrowse_core::{
     answer::{citation, plain},
-    command::{Command, Property},
     date::spellings_of,
     event::Event,
-    evidence::{AnswerPlaces, Place},
-    target::Target,
+    evidence::AnswerPlaces,
 };
 use serde_json::{Value, json};
 
@@ -50,33 +48,12 @@ impl Run {
                     found.lists.extend(list.map(|list| (path, list)));
                 }
                 Value::String(_) | Value::Number(_) if *value != "" => {
-                    let mut places = self.session.places_of(&spellings(value, self.session.language())).await;
-                    for place in &mut places {
-                        self.read_cell(place).await;
-                    }
+                    let places = self.session.places_of(&spellings(value, self.session.language())).await;
                     found.values.insert(path, places);
                 }
                 _ => {}
             }
         }
         self.record(Event::Found(found));
-    }
-
-    /// A program gets a cell's text as `get text` gives it, with the words that are there for screen readers.
-    async fn read_cell(&mut self, place: &mut Place) {
-        let row = place.row.iter().filter(|cell| **cell != place.cell_text).max_by_key(|cell| cell.len()).cloned();
-        let css = place.cell.clone().filter(|_| place.column.is_none());
-        if row.is_some() && (css.is_some() || place.column.is_some()) {
-            let target = Some(Target { row, column: place.column.clone(), css, ..Target::default() });
-            let read = self.session.execute(&Command::Get { property: Property::Text, target }).await;
-            if read.is_ok() {
-                place
-                    .row
-                    .iter_mut()
-                    .filter(|cell| **cell == place.cell_text)
-                    .for_each(|cell| cell.clone_from(&read.output));
-                place.cell_text = read.output;
-            }
-        }
     }
 }
