@@ -174,8 +174,13 @@ function visibleMatches(query) {
 }
 
 /** What a dialog covers has neither gone nor come. @param {Query} query */
+function drawnMatches(query) {
+  return (query.nth === undefined ? inSameCase(matching(query), query) : preferred(query)).filter(isDrawn);
+}
+
+/** @param {Query} query */
 function countDrawn(query) {
-  return (query.nth === undefined ? inSameCase(matching(query), query) : preferred(query)).filter(isDrawn).length;
+  return drawnMatches(query).length;
 }
 
 /** @param {Query} query */

@@ -153,6 +153,7 @@ function tellingClass(element) {
 /** A last resort for icons: what the markup calls them. @param {Element} element */
 function hintOf(element) {
   for (const part of [element, ...element.querySelectorAll("*")].slice(0, 6)) {
+    if (part !== element && part instanceof HTMLElement && !part.checkVisibility()) continue;
     const file = (part.localName === "use" ? part.getAttribute("href") : part.getAttribute("src"))?.match(/^(?!data:).*?([\w-]+)(\.\w+)?$/);
     const icon = [...part.classList].map((name) => name.match(/(?:icon|fa|bi|mdi|lucide)[-_]+(?!solid|regular|only|button)([a-z][\w-]*)$/)).findLast(Boolean);
     const hint = part.getAttribute("title") || part.getAttribute("data-value") || part.getAttribute("data-color") || part.getAttribute("data-icon") || icon?.[1] || file?.[1];

@@ -34,7 +34,7 @@ function labelOfValue(shown, holder, lines) {
   const own = squeeze(textOf(holder));
   const labels = cells.flatMap((cell, index) => {
     const at = cell.includes(own) ? cell.indexOf(own) + own.indexOf(shown) : -1;
-    if (at < 0) return [];
+    if (at < 0 || /\d/.test(cell.charAt(at - 1) + cell.charAt(at + shown.length))) return [];
     const label = { after: cell.slice(0, at).trim(), before: cell.slice(at + shown.length).trim() };
     // A label may stand beside its value in a cell of its own, or on the line above.
     const line = lines.find((line) => line.includes(cell)) ?? [];

@@ -27,9 +27,9 @@ function textOf(element) {
   return squeeze(isLeaf ? element.textContent : cellsOfLines(element).flat().join(" "));
 }
 
-/** The text of the page, or of all that the query matches. @param {Query | null} query */
+/** The text of the page, or of all that the query matches, behind a dialog too. @param {Query | null} query */
 function visibleText(query) {
-  const roots = query ? visibleMatches(query) : [document.documentElement];
+  const roots = query ? drawnMatches(query) : [document.documentElement];
   return roots.flatMap((root) => cellsOfLines(root)).map((cells) => cells.join(" | ").trim()).join("\n");
 }
 

@@ -306,6 +306,7 @@ class Walk extends TreeBuilder {
     const isBackdrop = !/\S/.test(element.textContent) && element.clientWidth * element.clientHeight > (innerWidth * innerHeight) / 2;
     // A listener on something large or busy serves its descendants.
     if ((!isSmall && !isInviting) || isBackdrop || !isShown(element)) return;
+    if (!isInviting && (isBlankBox(element) || element.querySelector("[role=row]"))) return;
     const onlyWraps = role === "clickable" && this.controls === before.controls + 1 && this.lastControl && squeeze(contentOf(this.lastControl)) === squeeze(contentOf(element));
     if (onlyWraps) return;
     givenRoles.set(element, role);
@@ -324,6 +325,14 @@ class Walk extends TreeBuilder {
       else this.nodes.push(...children), this.push([{ control: area }], element);
     }
   }
+}
+
+/** Whether the element draws nothing, as the handle that resizes a column. @param {Element} element */
+function isBlankBox(element) {
+  if (element.firstElementChild || shadowOf(element) || /\S/.test(element.textContent) || !/^(div|span)$/.test(element.localName)) return false;
+  const { cursor, backgroundColor, backgroundImage, maskImage, borderTopStyle, content } = getComputedStyle(element);
+  const hasPicture = content !== "normal" || backgroundImage !== "none" || maskImage !== "none" || ["::before", "::after"].some((part) => getComputedStyle(element, part).content !== "none");
+  return cursor.endsWith("-resize") || (!hasPicture && backgroundColor === "rgba(0, 0, 0, 0)" && borderTopStyle === "none" && !labelOf(element));
 }
 
 /**

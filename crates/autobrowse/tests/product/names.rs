@@ -44,3 +44,13 @@ fn a_dropdown_is_named_by_its_caption_and_not_by_what_it_shows() {
     project.browse("fill combobox=\"Pick a snack\" x");
     assert_eq!(site.reports(), ["kit-1", "kit-2"]);
 }
+
+#[test]
+fn a_listener_on_what_draws_nothing_makes_no_control() {
+    let (.., shown) = opened(
+        "<style>div { width: 20px; height: 20px }</style><div class=resizer style='cursor:ew-resize;background:#ccc'></div>\
+         <div class=spacer></div><div class=swatch style=background:red></div>\
+         <script>document.querySelectorAll('div').forEach((box) => box.onmousedown = report)</script>",
+    );
+    shown.has("clickable \"swatch\"").lacks("resizer").lacks("spacer");
+}

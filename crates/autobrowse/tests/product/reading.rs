@@ -191,3 +191,11 @@ fn a_toast_that_is_gone_confirms_the_write() {
     run_exported(&mut project, &["--q=other"]).exits(0);
     assert_eq!(site.received("POST", "/slow").len(), 3);
 }
+
+#[test]
+fn a_heading_behind_a_dialog_still_says_whose_page_it_is() {
+    let site = Site::with("<h2>Order few</h2><dialog id=d><h2>Add a note</h2></dialog><script>d.showModal()</script>");
+    let body = "await page.open(); await page.wait({ text: inputs.q, within: 'h2' }); return {};";
+    let project = certified(&site, "writes: none", body);
+    ends(&run(&project, &["q=other"]), "failed", "teach them as a case");
+}

@@ -1,13 +1,14 @@
 //! `teach`, `mcp` and `ask`: the product for someone who brings their own agent, or has one request.
 
-use autobrowse_testkit::{Output, Project, Provider, Role, Say, Site, Text};
+use autobrowse_testkit::{Output, Project, Provider, Reply, Role, Say, Site, Text};
 use serde_json::{Value, json};
 
 use crate::{
-    BINARY, node, project,
-    replay::profile_skill,
+    BINARY, drafting, node, project,
+    replay::{profile_skill, run},
     task,
     training::{order_task, shop},
+    with_task,
 };
 
 const ORDER: [&str; 3] = ["fill label=Item Lamp", "check label=Terms", "click button=Order"];
@@ -136,4 +137,26 @@ fn a_request_without_an_address_stays_on_the_public_web_once_it_is_there() {
     project.run("ask Look at the shop").exits(0);
     provider.asked(Role::Inner)[2].latest.has("a local or private address");
     assert!(!shop.log().is_empty() && private.log().is_empty());
+}
+
+#[test]
+fn the_outer_model_betters_a_certified_draft_and_cannot_spoil_it() {
+    let site = Site::with("");
+    site.route("/", |received| Reply::html(if received.field("q") == "none" { "Nothing" } else { "<b id=n>7</b>" }));
+    let source = task(&site, "", "Count.\n\n## Inputs\n\n- q: some\n\n## Output\n\n```json\n{\"n\": 1}\n```");
+    let better = "export default async ({ page, url, inputs }) => { await page.open(url('/', { q: inputs.q }));
+        return { n: (await page.count('#n')) ? await page.text('#n') : 0 }; }";
+    for (program, status) in
+        [(Some(better), "ok"), (Some("export default async () => ({})"), "failed"), (None, "failed")]
+    {
+        let provider = Provider::start(move |_| match program {
+            Some(program) => Say::program(program, &[]),
+            None => Say::Raw(Say::error(401, "authentication_error", "invalid x-api-key")),
+        });
+        let project = with_task(&provider, &source);
+        drafting::teach(&project, 1, &format!("open {}\nget text #n", site.url("/?q=some")), json!({ "n": 7 }))
+            .exits(0);
+        assert_eq!(run(&project, &["q=other"])["output"]["n"], 7);
+        assert_eq!(run(&project, &["q=none"])["status"], status);
+    }
 }

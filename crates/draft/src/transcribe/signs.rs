@@ -139,6 +139,6 @@ pub(super) fn whole_list_guard(given: &Move) -> Option<String> {
     let (shown, all) =
         (format!("await page.count({rows})"), format!(r#"await page.extract({rows}, {{ text: "::text" }})"#));
     Some(format!(
-        r#"if (({shown}) < ({all}).length) fail("the list has several pages, and this program ticks only the first");"#
+        r#"if (({shown}) < ({all}).length) fail("the list has several pages, and this program ticks only the first. Have it repeat its steps until no row is left");"#
     ))
 }

@@ -13,7 +13,10 @@ use autobrowse_report::tally;
 use autobrowse_workspace::SkillFolder;
 
 use super::{Trained, Trainer, certify::Certification, instructions::Instructions, passing::Passing, write::Written};
-use crate::error::{HarnessError, Result};
+use crate::{
+    error::{HarnessError, Result},
+    rig::Progress,
+};
 
 /// A certified program, or why there is none.
 type Proposed = std::result::Result<Certification, String>;
@@ -45,11 +48,16 @@ impl Trainer {
         let runs = self.passing_runs()?;
         let draft = self.leave_draft(&runs)?;
         let certification = self.certify(&draft.source, &runs, &[], false).await?;
-        let proposed = match certification.reason() {
-            Some(_) if self.rig.models.is_live(Role::Outer) => {
-                self.finish_draft(&runs, &draft, Some(certification)).await?
+        // One lesson shows one path, so a draft that is certified may still lack an empty list or a second page.
+        let proposed = match self.rig.models.is_live(Role::Outer) {
+            true => self.finish_draft(&self.passing_runs()?, &draft, Some(certification)).await?,
+            false => accepted(certification),
+        };
+        let draft = match &proposed {
+            Ok(finished) if finished.skill.source != draft.source => {
+                Draft { source: finished.skill.source.clone(), ..Draft::default() }
             }
-            _ => accepted(certification),
+            _ => draft,
         };
         match proposed {
             Err(why) => self.conclude(false, &why)?,
@@ -60,19 +68,31 @@ impl Trainer {
         Ok((self.tally.clone(), draft))
     }
 
-    /// If the outer model sends nothing usable, the draft is tried as it stands.
+    /// If the outer model sends nothing usable, the draft is tried as it stands. One that is certified already is given
+    /// up only for a program that is too.
     async fn finish_draft(
         &mut self,
         runs: &[Passing],
         draft: &Draft,
         tried: Option<Certification>,
     ) -> Result<Proposed> {
-        let refusal = match self.ask_for_program(runs, &draft.source, tried.as_ref()).await? {
-            Written::NeedsJudgement(why) => return Ok(Err(format!("it needs judgement on each run: {why}"))),
-            Written::Tried(certification) => return Ok(accepted(*certification)),
-            Written::Nothing => tried,
+        let is_certified = tried.as_ref().is_some_and(|tried| tried.reason().is_none());
+        let shortfall = match self.ask_for_program(runs, &draft.source, tried.as_ref()).await {
+            Ok(Written::NeedsJudgement(why)) => return Ok(Err(format!("it needs judgement on each run: {why}"))),
+            Ok(Written::Tried(written)) => match written.reason().filter(|_| is_certified) {
+                None => return Ok(accepted(*written)),
+                why => why,
+            },
+            Ok(Written::Nothing) => None,
+            Err(HarnessError::Model(error)) if is_certified => Some(error.to_string()),
+            Err(error) => return Err(error),
         };
-        Ok(accepted(match refusal {
+        if let Some(why) = shortfall {
+            self.progress(Progress::Warning(format!(
+                "the draft stands, since the outer model did not better it: {why}"
+            )));
+        }
+        Ok(accepted(match tried {
             Some(certification) => certification,
             None => self.certify(&draft.source, runs, &[], false).await?,
         }))

@@ -100,7 +100,8 @@ impl Player<'_> {
             self.require_no_bad_write().await?;
             if !waiting.lasts(self.session).await {
                 let awaited: Vec<_> = conditions.iter().map(|(_, condition)| condition.to_string()).collect();
-                return Err(CallError::Failed(self.unmet(&awaited.join(", or ")).await));
+                let problem = self.unmet(&awaited.join(", or ")).await;
+                return Err(self.with_remedy(problem));
             }
             self.session.look_closer().await;
         }

@@ -80,7 +80,7 @@ impl Player<'_> {
             if !waiting.lasts(self.session).await {
                 return match self.ask_model(target, &memory).await? {
                     Some(element) => Ok(Some(self.accept_repair(target, &element))),
-                    None => Err(CallError::Failed(self.why_not_found(target, obstacle).await)),
+                    None => Err(self.why_not_found(target, obstacle).await),
                 };
             }
         }
@@ -144,7 +144,7 @@ impl Player<'_> {
         Target::reference(element.reference)
     }
 
-    async fn why_not_found(&mut self, target: &Target, obstacle: Option<String>) -> String {
+    async fn why_not_found(&mut self, target: &Target, obstacle: Option<String>) -> CallError {
         let problem = match (obstacle, &target.role) {
             (Some(obstacle), _) => obstacle,
             // Whoever writes the program needs to see what is there. In use, that would be other records' data.
@@ -160,7 +160,8 @@ impl Player<'_> {
             }
             (None, _) => "it is not on the page".into(),
         };
-        self.with_what_the_page_says(problem).await
+        let problem = self.with_what_the_page_says(problem).await;
+        self.with_remedy(problem)
     }
 
     /// What is kept of the element that an action used: nothing that comes from the inputs.

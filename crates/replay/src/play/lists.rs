@@ -133,15 +133,15 @@ impl Player<'_> {
             }
             self.session.look_closer().await;
             if !waiting.lasts(self.session).await {
-                let problem = match &options.empty {
-                    Some(empty) => self.unmet(&format!("a row matches, or {empty}")).await,
-                    None => {
-                        "no row matches, and the program does not say what an empty list looks like. Give the call \
-                             an `empty` condition, or teach a case that finds nothing"
-                            .into()
-                    }
+                let Some(empty) = &options.empty else {
+                    return Err(CallError::Failed(
+                        "no row matches, and the program does not say what an empty list looks like. Give the call an \
+                         `empty` condition, or teach a case that finds nothing"
+                            .into(),
+                    ));
                 };
-                return Err(CallError::Failed(problem));
+                let problem = self.unmet(&format!("a row matches, or {empty}")).await;
+                return Err(self.with_remedy(problem));
             }
         }
     }

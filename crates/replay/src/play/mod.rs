@@ -286,6 +286,14 @@ impl Player<'_> {
         }
     }
 
+    /// For a page that lacks what the program looks for.
+    fn with_remedy(&self, problem: String) -> CallError {
+        let remedy =
+            "If the page is right for these inputs, teach them as a case. If the site has changed, train again";
+        let is_in_use = !self.host.is_certifying() && !self.session.is_busy();
+        CallError::Failed(if is_in_use { format!("{}. {remedy}", problem.trim_end_matches('.')) } else { problem })
+    }
+
     /// The messages that have come and gone since the last action began.
     fn vanished_messages(&self) -> impl Iterator<Item = &str> {
         self.notices.iter().filter_map(Notice::vanished)

@@ -59,7 +59,8 @@ impl Player<'_> {
             }
             self.session.look_closer().await;
             if !waiting.lasts(self.session).await {
-                return Err(CallError::Failed(self.with_what_the_page_says("it is not on the page".into()).await));
+                let problem = self.with_what_the_page_says("it is not on the page".into()).await;
+                return Err(self.with_remedy(problem));
             }
         }
     }
