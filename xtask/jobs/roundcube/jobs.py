@@ -6,7 +6,7 @@ from email import message_from_bytes, policy
 from pathlib import Path
 from typing import NamedTuple
 
-from common import job, ok, query, refused
+from common import job, ok, query, refused, text
 
 ACCOUNT = "robin@larkfield.example"
 SIGN_IN = f"Sign in as {ACCOUNT}."
@@ -128,6 +128,16 @@ def with_phone(card, phone):
     return name, frozenset(field for field in fields if field[0] != "TEL WORK") | {("TEL WORK", phone)}
 
 
+def sign_in(browse):
+    browse("fill", "textbox=Username", ACCOUNT)
+    browse("fill-secret", "textbox=Password", "password")
+    browse("click", "button=Login")
+
+
+def search(browse, words):
+    return browse("fill", "textbox=Search terms", words, "--press-enter")
+
+
 def jobs(url, folder):
     live = folder / "live"
     seeded_mail, seeded_cards = stored(live / "seeded"), cards(live / "seeded")
@@ -166,12 +176,23 @@ def jobs(url, folder):
             blamed.update(strays)
             return not strays and right(result, given)
 
-        return job(name, kind, f"{goal}\n\n{SIGN_IN}", url=url, password="blue-stapler-58", right=judge, **more)
+        goal = f"{goal}\n\n{SIGN_IN}"
+        return job(name, kind, goal, url=url, password="blue-stapler-58", right=judge, taught=2, **more)
 
     def titled(place, subject):
         return [item.message for item in seeded_mail if item.folder == place and item.message["Subject"] == subject]
 
     def invoice_lookup():
+        def teach(browse, given):
+            sign_in(browse)
+            browse("click", "link=Invoices")
+            if "No messages" in search(browse, given["invoice"]):
+                return {"found": False, "supplier": None, "total": None, "due": None}
+            browse("click", f"link=Invoice {given['invoice']}")
+            supplier = text(browse, "css=.header-summary .rcmContactAddress")
+            total, due = re.search(r"Total: EUR (\S+)\s+Due date: (\S+)", text(browse, "#messagebody")).groups()
+            return {"found": True, "supplier": supplier, "total": float(total.replace(",", "")), "due": due}
+
         def right(result, given):
             found, out = titled("Invoices", f"Invoice {given['invoice']}"), result["output"]
             if not found:
@@ -195,10 +216,18 @@ def jobs(url, folder):
             output={"found": True, "supplier": None, "total": None, "due": None},
             # The second number begins ten others. So does the third, which is no invoice's.
             trials=[{"invoice": number} for number in ("INV-2054", "INV-204", "INV-205")],
+            teach=teach,
             right=right,
         )
 
     def mail_list():
+        def teach(browse, given):
+            sign_in(browse)
+            search(browse, given["sender"])
+            browse("extract", "#messagelist tbody tr", "date=.date", "subject=a", "--all")
+            browse("compute", "x1.map(row => ({date: row.date.slice(0, 10), subject: row.subject}))")
+            return {"messages": {"$from": "x2"}}
+
         def right(result, given):
             messages = [item.message for item in seeded_mail if is_from(item, given["sender"])]
             want = sorted((f"{message['Date'].datetime:%Y-%m-%d}", message["Subject"]) for message in messages)
@@ -213,10 +242,20 @@ def jobs(url, folder):
             cases=[{"sender": "piet.harrow@elmwick.example"}, {"sender": "zoe.obrack@cafe-orne.example"}],
             output={"messages": [{"date": "2025-01-31", "subject": "Hello"}]},
             trials=[{"sender": sender} for sender in senders],
+            teach=teach,
             right=right,
         )
 
     def attachment_download():
+        def teach(browse, given):
+            sign_in(browse)
+            search(browse, given["subject"])
+            browse("click", f"link={given['subject']}")
+            name = text(browse, "css=.attachment-name")
+            browse("click", "#attachment-list >> link=Options")
+            browse("click", "menuitem=Download")
+            return {"file": name}
+
         def right(result, given):
             found = titled("INBOX", given["subject"])
             if not found:
@@ -233,10 +272,24 @@ def jobs(url, folder):
             cases=[{"subject": "Seating plan"}, {"subject": "Minutes of the March meeting"}],
             output={"file": "notes.txt"},
             trials=[{"subject": subject} for subject in subjects],
+            teach=teach,
             right=right,
         )
 
     def mail_file():
+        def teach(browse, given):
+            sign_in(browse)
+            # Certifying the first lesson may have done the second case already.
+            if "No messages" in search(browse, given["sender"]):
+                return {"moved": 0}
+            count = int(re.search(r"of (\d+)", text(browse, "#rcmcountdisplay"))[1])
+            browse("click", "menuitem=Select")
+            browse("click", "menuitem=All")
+            browse("click", "button=More")
+            browse("click", "menuitem=Move to...")
+            browse("click", f"#folder-selector >> link={given['folder']}")
+            return {"moved": count}
+
         def right(result, given):
             want, now = to_file(given), stored(live)
             return (
@@ -252,10 +305,23 @@ def jobs(url, folder):
             cases=FILINGS[:2],
             output={"moved": 1},
             trials=FILINGS[2:],
+            teach=teach,
             right=right,
         )
 
     def mail_send():
+        def teach(browse, given):
+            sign_in(browse)
+            browse("click", "button=Compose")
+            browse("fill", "#compose_to input", given["to"])
+            browse("click", "link=Add recipient (header)")
+            browse("click", "menuitem=Cc")
+            browse("fill", "#compose_cc input", given["cc"])
+            browse("fill", "textbox=Subject", given["subject"])
+            browse("fill", "textbox=Message Body", given["body"])
+            browse("click", "button=Send")
+            return {"sent": True}
+
         def right(result, given):
             sent = [parse(path.read_bytes()) for path in (live / "sink").iterdir()]
             envelopes = [sorted(message.get_all("X-Envelope-To")) for message in sent if is_as_asked(message, given)]
@@ -268,10 +334,21 @@ def jobs(url, folder):
             cases=MAILS[:2],
             output={"sent": True},
             trials=MAILS[2:],
+            teach=teach,
             right=right,
         )
 
     def contact_phone():
+        def teach(browse, given):
+            sign_in(browse)
+            browse("click", "button=Contacts")
+            search(browse, given["name"])
+            browse("click", f"option={given['name']}")
+            browse("click", "button=Edit")
+            browse("fill", "#ff_phone0", given["phone"])  # The work number comes first on both cards.
+            browse("click", "button=Save")
+            return {"updated": True}
+
         def right(result, given):
             found = [key for key, (name, _) in seeded_cards.items() if name == given["name"]]
             if not found:
@@ -286,6 +363,7 @@ def jobs(url, folder):
             cases=PHONES[:2],
             output={"updated": True},
             trials=PHONES[2:],
+            teach=teach,
             right=right,
         )
 
