@@ -100,3 +100,18 @@ fn the_event_stream_of_a_shared_worker_is_not_waited_for() {
     crate::project().browse(&format!("open {}", site.url("/"))).has("Dashboard").lacks("Still waiting");
     autobrowse_testkit::eventually("the worker listens", || !site.received("GET", "/events").is_empty());
 }
+
+#[test]
+fn a_script_that_comes_late_and_resets_a_field_sends_no_other_value() {
+    let site = Site::with(
+        "<form method=post action=/order><input id=n name=n value=1 aria-label=Quantity><button id=b disabled>Order</button></form>\
+         <script>onload = () => import('/app.js')</script>",
+    );
+    let script = || Reply::of("text/javascript", "n.value = 1; b.disabled = false").header("cache-control", "no-store");
+    site.reply("/app.js", script()).page("/order", "Thank you");
+    let body = "await page.open(); await page.fill('#n', inputs.q); await page.click('#b', { then: { text: 'Thank you' } });";
+    let project = certified(&site, "", body);
+    site.reply("/app.js", script().after(3000));
+    ends(&run(&project, &["q=40"]), "ok", "");
+    assert_eq!(site.posted("/order", "n"), ["few", "40"]);
+}
