@@ -7,7 +7,7 @@ export interface Context {
   /** The task's inputs, always as text, under their identifiers (`House number` is `house_number`). No secrets. */
   inputs: Record<string, string>;
   page: Page;
-  /** An address relative to the task's URL, with its query encoded: `url("/issues", { q: inputs.words })`. */
+  /** An address, absolute or relative to the task's URL, with its query encoded: `url("/issues", { q: inputs.words })`. */
   url(path: string, query?: Record<string, string | string[]>): string;
   /** The one number in a text, as the page's language writes it. Throws if there is none, or doubt. */
   number(text: string): number;
@@ -82,7 +82,7 @@ export interface Act {
 /** The words that stand around a value on its line. A value may also fill the cell or line that follows `after`. */
 export interface Label { after?: string; before?: string }
 
-/** A rule of `extract` (`td.total`, `a::href`, `a::attr(title)`, `@data-id`, `::text` for the row's own), or the cell under a header. A field that a row lacks is null. */
+/** A rule of `extract` (`td.total`, `a::href` for the absolute address, `a::attr(title)`, `@data-id`, `::text` for the row's own), or the cell under a header. A field that a row lacks is null. */
 export type Rule = string | { column: string };
 export type Row = Record<string, string | null>;
 

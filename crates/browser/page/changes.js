@@ -20,6 +20,9 @@ const messages = new Map();
 /** @type {string[]} */
 const vanished = [];
 
+/** The dialog that was last put on the page, and when. @type {{dialog: Element, at: number} | null} */
+let arrival = null;
+
 /** @param {Node} root */
 function watchChanges(root) {
   if (watched.has(root)) return;
@@ -44,9 +47,23 @@ function noteChanges(records) {
     if (type !== "attributes") changedAt = now;
     const last = rewritten.get(element)?.[1] ?? -Infinity;
     if (type !== "attributes" && !element.firstElementChild && last !== now) rewritten.set(element, [last, now]);
+    const dialog = [...addedNodes].slice(0, 3).map(dialogIn).find(Boolean);
+    if (dialog) arrival = { dialog, at: now };
     if (document.readyState !== "loading") [element.closest(MESSAGES), ...[...addedNodes].slice(0, 3).map(messageIn)].forEach((message) => message && noteMessage(message, now));
   }
   for (const message of messages.keys()) if (!message.isConnected) noteMessage(message, now);
+}
+
+/** @param {Node} node */
+function dialogIn(node) {
+  const dialogs = "[role=dialog], [role=alertdialog]";
+  const isLayer = node instanceof Element && document.readyState === "complete" && node.childElementCount < 5;
+  return isLayer ? (node.matches(dialogs) ? node : node.querySelector(dialogs)) : null;
+}
+
+/** Libraries put a dialog on the page unseen, and begin to fade it in some frames later. */
+function isDialogArriving() {
+  return !!arrival && performance.now() - arrival.at < 500 && isShown(arrival.dialog) && !isVisible(arrival.dialog);
 }
 
 /** The message that a new node is or holds: a live region, or a few words that float over the page. @param {Node} node */

@@ -100,6 +100,13 @@ function locatorsOf(element, role, name, row) {
   return [...byName, ...(inRow ? [inRow] : []), ...distinct.filter(isAlone)];
 }
 
+/** Whether the row is a caption with its field, unlike its neighbours'. @param {Element} row */
+function isFormLine(row) {
+  const captionIn = (/** @type {Element | null} */ line) => [...(line?.querySelectorAll("label") ?? [])].find(({ control }) => control && isTextField(control))?.textContent.trim();
+  const own = captionIn(row);
+  return !!own && !!row.closest("form") && [row.previousElementSibling, row.nextElementSibling].every((other) => captionIn(other) !== own);
+}
+
 /** @param {Element} element */
 function profile(element) {
   const role = roleOf(element) || "text";
@@ -108,7 +115,7 @@ function profile(element) {
   const row = record ?? rowOf(element);
   const cells = row ? cellsOf(row, null, 12) : [];
   const choice = isChoice(element, role);
-  return { ref: refFor(element, name), role, name, traits: traitsOf(element), row: cells, choice, in_record: choice && !!record };
+  return { ref: refFor(element, name), role, name, traits: traitsOf(element), row: cells, choice, in_record: choice && !!record && !isFormLine(record) };
 }
 
 /** @param {number} ref @param {"brief" | "full"} detail "full" adds locators and neighbours, which take a search of the page */

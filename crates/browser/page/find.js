@@ -68,7 +68,7 @@ function withWholeText(text) {
 function withRoleAndName(role, name) {
   if (name === undefined) return withRole(role);
   const fits = testOf(name);
-  const named = (/** @type {string} */ kind) => withRole(kind).filter((element) => fits(nameOf(element)));
+  const named = (/** @type {string} */ kind) => withRole(kind).filter((element) => fits(nameOf(element)) || (kind === "heading" && fits(textOf(element))));
   const found = named(role);
   return found.length || !TEXT_ROLES.includes(role) ? found : TEXT_ROLES.flatMap(named);
 }
@@ -128,6 +128,12 @@ function matching(query) {
   }
   if (row !== undefined) found = inRowWith(found, row);
   return column === undefined ? found : found.filter((element) => holds(cellUnder(element, column) ?? document.head, element));
+}
+
+/** The frames that the scope is, or holds. @param {Query} scope */
+function framesWithin(scope) {
+  const scopes = preferred(scope);
+  return queryAll("iframe, frame").filter((frame) => scopes.some((outer) => holds(outer, frame))).flatMap((frame) => frameIds.get(frame) ?? []);
 }
 
 /** Whether the element, or the label that stands in for it, is on the page for a person. @param {Element} element */

@@ -82,15 +82,21 @@ function labelsOf(element) {
 /** The custom list or editor that a library has put after or around a native field, which it hid. @param {Element} field */
 function standInFor(field) {
   const next = field.nextElementSibling;
-  if (field instanceof HTMLTextAreaElement) return next && !field.checkVisibility() ? editorFieldIn(next) : null;
+  if (isTextField(field)) return next && !isVisible(field) ? (editorFieldIn(next) ?? soleFieldIn(next)) : null;
   if (!(field instanceof HTMLSelectElement) || isVisible(field)) return null;
   return field.parentElement?.closest("[role=combobox]") ?? next?.querySelector("[role=combobox]");
 }
 
+/** The one text field of a widget, if nothing names it. @param {Element} widget */
+function soleFieldIn(widget) {
+  const [field, other] = widget.querySelectorAll("input:not([type=hidden]), textarea, select, label");
+  return field && !other && isTextField(field) && isVisible(field) && !labelOf(field) ? field : null;
+}
+
 /** The native field for which the element stands in. @param {Element} element */
 function replacedBy(element) {
-  if (!element.matches("[role=combobox], textarea")) return null;
-  const before = climb(element, (outer) => outer.previousElementSibling?.matches("select, textarea"))?.previousElementSibling;
+  if (!element.matches("[role=combobox], textarea, input")) return null;
+  const before = climb(element, (outer) => outer.previousElementSibling?.matches("select, textarea, input:not([type=hidden])"))?.previousElementSibling;
   return [element.querySelector("select"), before].find((field) => field && standInFor(field) === element) ?? null;
 }
 

@@ -42,13 +42,13 @@ function isNextNumber(control) {
 }
 
 const NEXT_WORDS =
-  /^(next( page| results| \d+)?|older( \w+)?|(load|show|view) more( \w+)?|more results|weiter|nächste( seite)?|mehr (laden|anzeigen)|(page )?suivante?|(página )?siguiente|次へ|次のページ|もっと見る|下一页)\P{L}*$|^[›→>]$/iu;
+  /^((show |go to )?(the )?next( page| results| \d+)?|older( \w+)?|(load|show|view) more( \w+)?|more results|weiter|nächste( seite)?|mehr (laden|anzeigen)|(page )?suivante?|(página )?siguiente|次へ|次のページ|もっと見る|下一页)\P{L}*$|^[›→>]$/iu;
 
 /** The ways to tell a control that leads on, the surest first. Words are only a suggestion: the next page must bring other rows. @type {((control: Element, length: number) => boolean)[]} */
 const PAGER_TESTS = [
   (control) => control.matches("[rel~=next]"),
   (control) => NEXT_WORDS.test(nameOf(control)),
-  (control) => control.matches(":is([class*=pagin i], [class*=pager i]) :is([class*=next i], [class*=next i] > *)"),
+  (control) => control.matches(":is([class*=pagin i], [class*=pager i]) :is([class*=next i], [class*=next i] > *)") || /next[-_]?page|page[-_]?next/i.test(`${control.id} ${control.getAttribute("class")}`),
   isNextNumber,
   (control) => pageNumberIn(control.getAttribute("href")) === (pageNumberIn(location.href) || 1) + 1,
   skipsRows,

@@ -145,6 +145,25 @@ function markupOfList(query) {
   return list ? compactMarkup(list, 2500) : null;
 }
 
+/** The values that all rows of a list have in one place, as after a search for it. */
+function sharedValues() {
+  const lists = queryAll("tbody, ul, ol").filter((list) => list.childElementCount > 1 && !list.closest(FURNITURE) && isVisible(list));
+  return lists.slice(0, 8).flatMap((list) => {
+    const [first] = list.children;
+    // A row of one cell is a remark.
+    const css = `${ownSelector(list) ?? cssPath(list)} > ${first.localName}${first.matches("tr") ? ":has(td + td)" : ""}`;
+    const rows = rowsMatching({ css }).slice(0, 50);
+    const parts = rows.length > 1 ? [...rows[0].querySelectorAll("*")].slice(0, 40).filter((part) => !part.firstElementChild || part.hasAttribute("title")) : [];
+    const selectorOf = (/** @type {Element} */ part) => [...authoredSelectors(part), `${part.localName}:nth-child(${[...(part.parentElement?.children ?? [])].indexOf(part) + 1})`].find((own) => rows[0].querySelector(own) === part);
+    const rules = parts.flatMap((part) => [selectorOf(part) ?? []].flat().flatMap((selector) => [{ selector, read: { kind: "text" } }, { selector, read: { kind: "attribute", name: "title" } }]));
+    return rules.flatMap((rule) => {
+      const value = isReadable(rows[0], rule) && readRule(rows[0], rule);
+      const isShared = value && value.length < 160 && rows.every((row) => isReadable(row, rule) && readRule(row, rule) === value);
+      return isShared ? [{ rows: css, rule: rule.selector + ("name" in rule.read ? "::attr(title)" : ""), value }] : [];
+    });
+  }).slice(0, 20);
+}
+
 function landmarks() {
   const isTelling = (/** @type {string} */ text) => /\p{L}/u.test(text) && text.length <= 160;
   const titles = queryAll("h1, h2, h3").filter((title) => !title.closest(FURNITURE) && isVisible(title));
@@ -157,6 +176,7 @@ function landmarks() {
     messages: announcements(),
     texts: [...new Set(blocks.slice(0, 400).filter(isProse).map((block) => squeeze(textOf(block))).filter(isTelling))].slice(0, 40),
     controls: controls.map((control) => [roleOf(control), nameOf(control)]).filter(([, name]) => name.length <= 160),
+    shared: sharedValues(),
     markup: main ? compactMarkup(openModal() ?? main, 7000) : "",
   };
 }

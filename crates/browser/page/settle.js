@@ -83,7 +83,7 @@ async function settled(afterRequests, ref) {
     const before = changeCount;
     await hop();
     await hop();
-    if (askHooks("autobrowse:timers") || motions().some(isBrief)) await pause(4);
+    if (askHooks("autobrowse:timers") || motions().some(isBrief) || isDialogArriving()) await pause(4);
     else if (changeCount === before || ++busyHops > 20) break;
   }
   const field = ref !== null && refs.get(ref)?.element.deref()?.isConnected ? fieldState(ref) : null;

@@ -1,6 +1,6 @@
 //! Turns a target into the one element that it names.
 
-use std::time::Duration;
+use std::{collections::HashMap, time::Duration};
 
 use autobrowse_core::{element::Element, policy::Harmless, target::Target, text::without_numbers};
 use serde::{Deserialize, Serialize};
@@ -110,14 +110,37 @@ impl Session {
             Err(CommandError::PageChanged) => Vec::new(),
             other => other?,
         };
+        let scopes = self.scopes_around(&worlds, &arguments).await;
         for (index, world) in worlds.into_iter().enumerate() {
+            let mut arguments = arguments.clone();
+            // A frame cannot see the part of a target's scope that lies around it.
+            if let Some(scope) = scopes.get(&world.frame).and_then(|pointer| arguments.pointer_mut(pointer)) {
+                *scope = Value::Null;
+            }
             let limit = if index == 0 { Duration::MAX } else { FRAME_LIMIT };
-            match tokio::time::timeout(limit, self.page(&world, function, arguments.clone())).await {
+            match tokio::time::timeout(limit, self.page(&world, function, arguments)).await {
                 Ok(Err(CommandError::PageChanged)) | Err(_) => {}
                 Ok(result) => results.push((world, result?)),
             }
         }
         Ok(results)
+    }
+
+    /// For each frame that a scope of the first argument is or holds, the JSON pointer to that scope.
+    async fn scopes_around(&mut self, worlds: &[World], arguments: &Value) -> HashMap<String, String> {
+        let (mut around, mut pointer) = (HashMap::new(), String::from("/0/within"));
+        while let Some(scope) = arguments.pointer(&pointer).filter(|_| worlds.len() > 1) {
+            let asked = self.page::<Vec<String>>(&worlds[0], "framesWithin", json!([scope])).await;
+            asked.into_iter().flatten().for_each(|frame| _ = around.entry(frame).or_insert(pointer.clone()));
+            pointer += "/within";
+        }
+        // A frame comes after the one that holds it.
+        let state = self.watch.state();
+        for frame in worlds.iter().filter_map(|world| state.frames.get(&world.frame)) {
+            let inherited = frame.parent.as_ref().and_then(|parent| around.get(parent)).cloned();
+            around.extend(inherited.map(|pointer| (frame.id.clone(), pointer)));
+        }
+        around
     }
 
     pub(crate) async fn matches(&mut self, target: &Target) -> Result<Matches> {

@@ -16,8 +16,20 @@ pub struct Landmarks {
     pub texts: Vec<String>,
     /// The role and name of each control.
     pub controls: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<SharedValue>,
     /// The HTML of its main content, cut down for a model.
     pub markup: String,
+}
+
+/// A value that all rows of a list have in one place, as after a search for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SharedValue {
+    /// CSS for the rows.
+    pub rows: String,
+    /// The rule of `extract` that reads it.
+    pub rule: String,
+    pub value: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

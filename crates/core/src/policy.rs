@@ -255,7 +255,7 @@ impl fmt::Display for Harmless {
 
 crate::stored_as_text!(Harmless);
 
-/// A method and a path, in which `*` stands for one segment.
+/// A method and a path, in which `*` stands for one segment. A query after the path names fields that must be there.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RequestPattern {
     pub method: String,
@@ -292,7 +292,11 @@ impl RequestPattern {
     }
 
     pub fn matches(&self, method: &str, url: &Url) -> bool {
-        self.method == method && path_matches(&self.path, url.path())
+        let (path, query) = self.path.split_once('?').unwrap_or((&self.path, ""));
+        let mut fields = url::form_urlencoded::parse(query.as_bytes());
+        self.method == method
+            && path_matches(path, url.path())
+            && fields.all(|field| url.query_pairs().any(|sent| sent == field))
     }
 }
 
@@ -336,6 +340,13 @@ mod tests {
 
     fn allows(policy: &DomainPolicy, url: &str) -> bool {
         policy.check(&Url::parse(url).unwrap()).is_ok()
+    }
+
+    #[test]
+    fn a_pattern_may_name_fields_of_the_query() {
+        let pattern: RequestPattern = "POST /?do=suggest".parse().unwrap();
+        let matches = |query: &str| pattern.matches("POST", &Url::parse(&format!("http://a.test/?{query}")).unwrap());
+        assert!(matches("in=mail&do=suggest") && !matches("do=send") && !matches("do=suggested"));
     }
 
     #[test]

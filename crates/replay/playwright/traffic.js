@@ -12,8 +12,10 @@ function labelOf(request) {
 
 /** In a pattern such as `POST /orders/*`, `*` is any one segment. @param {string} pattern @param {Request} request */
 function fits(pattern, request) {
-  const [wanted, found] = [pattern, labelOf(request)].map((text) => text.replace(/\/+$/, "").split("/"));
-  return wanted.length === found.length && wanted.every((segment, index) => segment === "*" || segment === found[index]);
+  const [path, query] = pattern.split("?");
+  const [wanted, found] = [path, labelOf(request)].map((text) => text.replace(/\/+$/, "").split("/"));
+  const hasFields = [...new URLSearchParams(query)].every(([name, value]) => new URL(request.url()).searchParams.has(name, value));
+  return hasFields && wanted.length === found.length && wanted.every((segment, index) => segment === "*" || segment === found[index]);
 }
 
 export class Traffic {

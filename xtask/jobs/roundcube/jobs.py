@@ -332,6 +332,7 @@ def jobs(url, folder):
             "send, list input",
             "Send a mail to these people, with a copy to those in cc (both are comma-separated lists of addresses)",
             cases=MAILS[:2],
+            harmless=["POST /?_action=autocomplete"],
             output={"sent": True},
             trials=MAILS[2:],
             teach=teach,

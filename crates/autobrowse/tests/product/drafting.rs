@@ -301,3 +301,84 @@ fn skill_md_has_the_method_and_no_value_of_training() {
     instructions.has("page.fill(\"label=Search\", inputs.item").has("page.text(\"#code\")").has(&site.url("/"));
     instructions.lacks("Brass").lacks("ZX-4471");
 }
+
+fn inbox() -> Site {
+    let site = Site::with(SEARCH);
+    site.route("/find", |received| {
+        let senders =
+            ["piet@a.test", "piet@a.test", "ann@a.test", "joann@a.test", "zoe@a.test", "zoe@a.test", "zoe@a.test"];
+        let found: Vec<_> = senders.into_iter().filter(|sender| sender.contains(&received.field("q"))).collect();
+        let rows: String =
+            found.iter().map(|sender| format!("<tr><td><span title={sender}>Someone</span><td>Hello")).collect();
+        Reply::html(format!("<table id=mail>{rows}</table><p id=count>Messages 1 to {0} of {0}", found.len()))
+    });
+    site
+}
+
+fn counting(site: &Site) -> Project {
+    with_job(&task(site, "", "Count.\n\n## Inputs\n\n- Sender: piet@a.test\n\n## Output\n\n```json\n{\"n\": 1}\n```"))
+}
+
+#[test]
+fn a_search_that_was_exact_in_the_lesson_stops_at_a_longer_name() {
+    let site = inbox();
+    let project = counting(&site);
+    teach(&project, 1, "fill label=Search piet@a.test --press-enter\nextract tr subject=td+td", json!({ "n": 2 }))
+        .exits(0);
+    assert_eq!(run(&project, &["sender=zoe@a.test"])["output"]["n"], 3);
+    ends(&run(&project, &["sender=ann@a.test"]), "failed", "rows of another `sender`");
+}
+
+#[test]
+fn a_number_that_stands_twice_in_a_text_is_a_question() {
+    let site = inbox();
+    teach(&counting(&site), 1, "fill label=Search piet@a.test --press-enter\nget text #count", json!({ "n": 2 }))
+        .exits(1)
+        .has("teach a case that tells them apart");
+}
+
+#[test]
+fn a_text_that_was_read_for_itself_outweighs_one_that_holds_it() {
+    let site = Site::with(SEARCH);
+    site.route("/find", |received| {
+        Reply::html(format!("<b id=from>Maker of {0}</b><p id=body>Regards, Maker of {0}", received.field("q").len()))
+    });
+    let project =
+        with_job(&task(&site, "", "Who.\n\n## Inputs\n\n- q: abcd\n\n## Output\n\n```json\n{\"who\": \"x\"}\n```"));
+    let lesson = "fill label=Search abcd --press-enter\nget text #from\nget text #body";
+    teach(&project, 1, lesson, json!({ "who": "Maker of 4" })).exits(0).has("#from").lacks("#body");
+}
+
+#[test]
+fn a_link_in_a_forms_line_is_no_record_and_a_widget_has_its_fields_name() {
+    let line = |name: &str, more: &str| {
+        format!(
+            "<div class=line><label for={name}>{name}</label><textarea id={name} name={name} style='position:absolute;left:-5000px;opacity:0'></textarea>\
+             <span><input oninput='{name}.value = value'></span><a href=#pick>Pick {name}</a>{more}</div>"
+        )
+    };
+    let site = Site::with(&form(&(line("To", "<a href=#more>More</a>") + &line("Cc", "") + SAVE)));
+    site.page("/save", "<h1>Saved</h1>");
+    let project = taught(&task(&site, SAVED, NAME), "fill textbox=To Robin\nclick link=More\nclick button=Save");
+    ends(&run(&project, &["name=Kim"]), "ok", "");
+    assert_eq!(site.posted("/save", "To"), ["Robin", "Kim"]);
+}
+
+#[test]
+fn an_address_that_the_task_gives_is_no_part_of_a_date() {
+    let site = Site::with("");
+    site.page("/add/*", &form("<input name=day aria-label=Day><button>Save</button>")).page("/save", "<h1>Saved</h1>");
+    let source = task(&site, SAVED, "Add it at /add/3\n\n## Inputs\n\n- Day: 2027-03-15");
+    let lesson = format!("open {}\nfill label=Day 2027-03-15\nclick button=Save", site.url("/add/3"));
+    ends(&run(&taught(&source, &lesson), &["day=2027-04-20"]), "ok", "");
+    assert!(site.received("GET", "/add/4").is_empty());
+}
+
+#[test]
+fn a_reply_that_leads_its_frame_away_at_once_is_in_the_record() {
+    let site = Site::with("<p id=note></p><iframe src=/edit></iframe>");
+    site.page("/edit", &form(&format!("{FIELD}{SAVE}"))).page("/blank", "");
+    site.page("/save", "<script>parent.note.textContent = 'Saved'; location = '/blank'</script><img src=/slow>");
+    taught(&task(&site, SAVED, NAME), "fill label=Name Robin\nclick button=Save");
+    assert_eq!(site.posted("/save", "name"), ["Robin"]);
+}

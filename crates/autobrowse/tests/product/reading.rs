@@ -199,3 +199,17 @@ fn a_heading_behind_a_dialog_still_says_whose_page_it_is() {
     let project = certified(&site, "writes: none", body);
     ends(&run(&project, &["q=other"]), "failed", "teach them as a case");
 }
+
+#[test]
+fn a_scope_reaches_into_the_frames_that_it_is_or_holds() {
+    let site =
+        Site::with("<b>top</b><iframe id=left src=/left></iframe><div id=pane><iframe src=/outer></iframe></div>");
+    site.page("/left", "<p><b>left</b></p><b>loose</b>")
+        .page("/outer", "<iframe src=/inner></iframe>")
+        .page("/inner", "<b>inner</b>");
+    let project = crate::project();
+    project.browse(&format!("open {}", site.url("/")));
+    for (target, text) in [("#left >> p >> b", "left"), ("#pane >> b", "inner")] {
+        assert_eq!(project.run_with(&["browse", "get", "text", target]).exits(0).stdout.trim(), text);
+    }
+}

@@ -109,9 +109,21 @@ fn a_script_that_comes_late_and_resets_a_field_sends_no_other_value() {
     );
     let script = || Reply::of("text/javascript", "n.value = 1; b.disabled = false").header("cache-control", "no-store");
     site.reply("/app.js", script()).page("/order", "Thank you");
-    let body = "await page.open(); await page.fill('#n', inputs.q); await page.click('#b', { then: { text: 'Thank you' } });";
+    let body =
+        "await page.open(); await page.fill('#n', inputs.q); await page.click('#b', { then: { text: 'Thank you' } });";
     let project = certified(&site, "", body);
     site.reply("/app.js", script().after(3000));
-    ends(&run(&project, &["q=40"]), "ok", "");
-    assert_eq!(site.posted("/order", "n"), ["few", "40"]);
+    ends(&run(&project, &["q=40"]), "failed", "lacks the value that was entered");
+    assert_eq!(site.posted("/order", "n"), ["few"]);
+}
+
+#[test]
+fn a_dialog_that_fades_in_some_frames_late_is_in_the_clicks_result() {
+    let (project, _site, _) = opened(
+        "<button id=b>Add</button><script>b.onclick = () => {
+           document.body.insertAdjacentHTML('beforeend', '<div id=d role=dialog style=opacity:0>New alias</div>');
+           const after = (frames) => frames ? requestAnimationFrame(() => after(frames - 1)) : d.style.opacity = 1;
+           after(6) }</script>",
+    );
+    project.browse("click #b").has("New alias");
 }

@@ -296,7 +296,9 @@ impl State {
         let has_failed = !matches!(cause, "" | "net::ERR_ABORTED" | "net::ERR_HTTP_RESPONSE_CODE_FAILURE");
         if !cause.is_empty() {
             self.ledger.learn(id, News::Dropped);
-        } else if self.network.keeps_bodies && (self.recorder.has(id) || self.ledger.get(id).is_some()) {
+        }
+        // A document whose script leads elsewhere at once is cut short, though all of it has come.
+        if !has_failed && self.network.keeps_bodies && (self.recorder.has(id) || self.ledger.get(id).is_some()) {
             self.network.bodies_under_way += 1;
             let reply = self.cdp.call(session, GetResponseBodyParams::new(id.to_owned()));
             self.network.asked_bodies.push((id.into(), reply));

@@ -10,7 +10,7 @@ use chromiumoxide::cdp::{
     browser_protocol::{emulation, fetch, network, page, target},
     js_protocol::runtime,
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::{Busy, State, after, frames::Phase, gate};
@@ -179,6 +179,11 @@ impl State {
             session,
             network::EnableParams { max_total_buffer_size, max_resource_buffer_size, ..Default::default() },
         );
+        if self.network.keeps_bodies {
+            // A document takes its body with it when it leaves, which it may do before that is asked for.
+            let sizes = json!({ "maxTotalBufferSize": MAX_TRAFFIC_BYTES, "maxResourceBufferSize": MAX_BODY_BYTES });
+            drop(cdp.call_raw(session, "Network.configureDurableMessages", sizes));
+        }
         // A service worker would answer or send requests out of the gate's sight.
         cdp.send(session, network::SetBypassServiceWorkerParams::new(true));
         inject(format!("{}\n{}", *world::SCRIPT, self.tabs.extra_script), Some(world::NAME));

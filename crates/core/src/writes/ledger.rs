@@ -129,7 +129,9 @@ impl Write {
         Some(match self.fate() {
             Fate::Accepted => return None,
             Fate::Held => format!("{self} was held, and not sent"),
-            Fate::Stopped => format!("{self} was not sent: {}", self.stopped.as_deref().unwrap_or_default()),
+            Fate::Stopped => {
+                format!("{self}{} was not sent: {}", self.route(), self.stopped.as_deref().unwrap_or_default())
+            }
             Fate::Sent => format!("{self} was sent, and no reply came"),
             Fate::Refused => match &self.refusal {
                 Some(said) => format!("{self} was refused, and the site says: {said}"),
@@ -140,6 +142,18 @@ impl Write {
                 None => format!("{self} was answered with {status}"),
             },
         })
+    }
+
+    /// Where one address serves a whole site, the plain words of the query tell its requests apart.
+    fn route(&self) -> String {
+        let url = url::Url::parse(&self.url).ok().filter(|url| url.path() == "/" || url.path().contains('.'));
+        let is_word =
+            |value: &str| !value.is_empty() && value.chars().all(|c| c.is_ascii_lowercase() || "-_".contains(c));
+        let words = url.iter().flat_map(url::Url::query_pairs).filter(|(_, value)| is_word(value));
+        words
+            .enumerate()
+            .map(|(at, (name, value))| format!("{}{name}={value}", if at == 0 { '?' } else { '&' }))
+            .collect()
     }
 
     pub fn path(&self) -> String {

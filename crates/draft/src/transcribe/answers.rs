@@ -5,7 +5,7 @@ use autobrowse_core::{
     evidence::Place,
     extract::Rule,
     target::Target,
-    text::{fold, whole_matches},
+    text::{fold, one_line, whole_matches},
     verify::PROSE_FIELDS,
 };
 use indexmap::IndexMap;
@@ -118,9 +118,19 @@ impl Scope<'_> {
         let (name, wanted) = (field.path.rsplit('.').next().unwrap_or_default(), field.value);
         // A list's one row may be its first, its greatest or its sum.
         let reads: Vec<_> = self.known_reads().into_iter().filter(|known| !known.code.contains("[0]")).collect();
-        let (computed, read): (Vec<_>, Vec<_>) = reads
-            .iter()
-            .flat_map(|known| self.derived(known, wanted, name))
+        // What the teacher read for itself outweighs a longer text that holds the value too, and a file's name.
+        let is_it = |known: &Known| known.code.starts_with("text") && one_line(&known.text) == one_line(&plain(wanted));
+        let has_own = reads.iter().any(is_it);
+        let ways = |known: &Known| {
+            let is_spare = has_own && !is_it(known);
+            let ranked = move |way: Candidate| if is_spare { Candidate::new(way.code, Origin::Given) } else { way };
+            self.derived(known, wanted, name).into_iter().map(ranked)
+        };
+        let (own, others): (Vec<_>, Vec<_>) = reads.iter().partition(|known| is_it(known));
+        let (computed, read): (Vec<_>, Vec<_>) = own
+            .into_iter()
+            .chain(others)
+            .flat_map(ways)
             .partition(|found| self.readings.is_computed(found.code.trim_start_matches("number(")));
         let inputs = self.known_inputs().into_iter().filter(|known| {
             fold(&known.text) == fold(&plain(wanted))

@@ -59,6 +59,9 @@ fn with_same_form(own: &Step, other: &Step) -> Option<Step> {
     let is_kept = |prelude: &&Prelude| !matches!(prelude, Prelude::Wait(_)) || other.preludes.contains(prelude);
     let readings_of_other =
         other.preludes.iter().filter(|prelude| !matches!(prelude, Prelude::Wait(_)) && !own.preludes.contains(prelude));
+    let mut preludes: Vec<_> = own.preludes.iter().filter(is_kept).chain(readings_of_other).cloned().collect();
+    // A reading may leave the list on its last page.
+    preludes.sort_by_key(|prelude| !matches!(prelude, Prelude::Guard(_)));
     let then = match (&own.then, &other.then) {
         // Only a write must have its sign.
         (Some(then), Some(other)) => {
@@ -69,7 +72,7 @@ fn with_same_form(own: &Step, other: &Step) -> Option<Step> {
     Some(Step {
         kind,
         then,
-        preludes: own.preludes.iter().filter(is_kept).chain(readings_of_other).cloned().collect(),
+        preludes,
         options: own
             .options
             .iter()

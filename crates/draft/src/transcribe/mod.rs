@@ -4,13 +4,14 @@
 //!
 //! 1. `moves`: the commands of each run that mattered.
 //! 2. `steps`: a statement for each, in which every value is a [`Slot`](slot::Slot) of the expressions that give it
-//!    (`spelling`, `targets`, `readings`, `answers`, `signs`).
+//!    (`spelling`, `targets`, `readings`, `answers`, `signs`, `guards`).
 //! 3. `loops`: steps that repeat for each item of an input become one.
 //! 4. `merge`: the runs become one tree. Only the expressions that fit every run are left.
 //! 5. `print`: the source.
 
 mod answers;
 mod dates;
+mod guards;
 mod loops;
 mod merge;
 mod moves;

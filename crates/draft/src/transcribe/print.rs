@@ -95,7 +95,7 @@ impl Printer<'_> {
                     .chain(&step.preludes[..index])
                     .any(|earlier| earlier == prelude);
                 let line = match prelude {
-                    Prelude::Wait(statement) => Some(statement.clone()),
+                    Prelude::Wait(statement) | Prelude::Guard(statement) => Some(statement.clone()),
                     Prelude::Reading { .. } if is_repeat => None,
                     Prelude::Reading { name, turns_pages } => {
                         self.readings.get(name).and_then(|reading| match is_used(name, &lines) {

@@ -132,13 +132,3 @@ impl Scope<'_> {
         self.run.inputs().iter().filter(|(name, _)| !self.task.is_optional(name)).filter_map(wait).take(1).collect()
     }
 }
-
-/// "Select all" takes the rows of one page. If other inputs give more, the work would be done for only some.
-pub(super) fn whole_list_guard(given: &Move) -> Option<String> {
-    let rows = string(given.element()?.trait_of("rows")?);
-    let (shown, all) =
-        (format!("await page.count({rows})"), format!(r#"await page.extract({rows}, {{ text: "::text" }})"#));
-    Some(format!(
-        r#"if (({shown}) < ({all}).length) fail("the list has several pages, and this program ticks only the first. Have it repeat its steps until no row is left");"#
-    ))
-}

@@ -168,9 +168,16 @@ impl Scope<'_> {
                     .into_iter()
                     .filter(|_| shown.contains(':')),
             );
-            ways.extend(
-                parts_with_a_number(&shown).take(24).map(|pattern| format!("number(part({code}, /{pattern}/))")),
-            );
+            // "1 to 4 of 4" has the value in two places, which are rivals. Each has a second way, as a spare.
+            let is_whole = ways.iter().any(|way| self.gives(way, wanted));
+            let of_place = |patterns: [String; 2]| {
+                let ways = patterns.map(|pattern| format!("number(part({code}, /{pattern}/))"));
+                let mut fitting = ways.into_iter().filter(|way| self.gives(way, wanted));
+                Some((fitting.next()?, fitting.next()))
+            };
+            let (places, spares): (Vec<_>, Vec<_>) = parts_with_a_number(&shown).take(12).filter_map(of_place).unzip();
+            rivals = if is_whole { 1 } else { places.len().max(1) };
+            ways.extend(places.into_iter().chain(spares.into_iter().flatten()));
         } else if shown == one_line(&value) {
             ways.push(code.clone());
         } else if !value.is_empty() {
@@ -184,7 +191,7 @@ impl Scope<'_> {
             ways.extend(value.parse::<f64>().is_ok().then(|| format!("String(number({code}))")));
         }
         ways.retain(|way| self.gives(way, wanted));
-        // One read counts as one rival, however many ways lead from it, unless its day and month may be swapped.
+        // One read counts as one rival, however many ways lead from it, unless they differ in what they take it to mean.
         let is_hinted = names_alike(field, &known.name);
         let origin_of = |at: usize| match at < rivals {
             true if rivals > 1 => Origin::Converted,
@@ -250,9 +257,9 @@ impl Scope<'_> {
 }
 
 /// For each number of the text, a pattern that finds it by what stands before it, and one by what follows it.
-fn parts_with_a_number(shown: &str) -> impl Iterator<Item = String> {
+fn parts_with_a_number(shown: &str) -> impl Iterator<Item = [String; 2]> {
     let any = r"(-?[$€£¥￥]?\d+(?:[.,]\d+)*)";
-    NUMBER.find_iter(shown).flat_map(move |number| {
+    NUMBER.find_iter(shown).map(move |number| {
         let before =
             shown[..number.start()].trim_end_matches(['$', '€', '£', '¥', '￥', '-']).split_whitespace().next_back();
         let after = shown[number.end()..].split_whitespace().next();

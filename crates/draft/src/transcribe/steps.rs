@@ -13,9 +13,9 @@ use serde_json::json;
 
 use super::{
     Scope,
+    guards::whole_list_guard,
     loops::{items_of, split},
     moves::Move,
-    signs::whole_list_guard,
     slot::{Candidate, Origin, Slot},
     spelling::{has_digit, names_alike},
     words::own_words,
@@ -68,6 +68,8 @@ pub(super) enum Prelude {
     Reading { name: String, turns_pages: bool },
     /// A statement, which is left out unless every run had it.
     Wait(String),
+    /// A statement that stays if any run had it.
+    Guard(String),
 }
 
 impl Step {
@@ -91,6 +93,7 @@ impl Scope<'_> {
         let (run, mut steps, mut preludes) = (self.run, Vec::new(), Vec::new());
         let last_write = run.moves.iter().rposition(Move::wrote);
         for (position, given) in run.moves.iter().enumerate() {
+            preludes.extend(self.exact_search_guard(position).map(Prelude::Guard));
             if !given.acts() && !matches!(given.command, Command::Handoff(_)) {
                 preludes.extend(self.prelude(position));
                 continue;
@@ -112,6 +115,7 @@ impl Scope<'_> {
             }
             steps.push(Step { preludes: std::mem::take(&mut preludes), ..step });
         }
+        preludes.extend(self.exact_search_guard(run.moves.len()).map(Prelude::Guard));
         steps.push(self.answer(preludes));
         steps
     }
@@ -430,7 +434,10 @@ impl Scope<'_> {
             }
         };
         let (general, constant) = (written(true), written(false));
-        let general = (general != constant).then(|| Candidate::new(general, Origin::Given));
+        // An address that the task itself gives holds an input's digits only by chance.
+        let is_given = url.query().is_none() && url.path().len() > 1 && self.task.own_text.contains(url.path());
+        let general =
+            (general != constant && !(is_given && fragment.is_empty())).then(|| Candidate::new(general, Origin::Given));
         Slot::new(
             subject,
             self.whole(address, "", true)

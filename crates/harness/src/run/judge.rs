@@ -78,7 +78,7 @@ impl Run {
             let held = trace.steps().find_map(|step| step.outcome.held());
             let steps = prompts::record_of(trace);
             json!({
-                "task": format!("{}\n\nInputs: {}", self.values.fill(&folder.task.brief), json!(self.values.inputs)),
+                "task": format!("{}\n\nInputs: {}\n\nToday is {}.", self.values.fill(&folder.task.brief), json!(self.values.inputs), self.attempt.today),
                 "steps": steps,
                 "rows": long_lists(trace),
                 "held": held.map(|write| as_data(&format!("{} {}\n\n{}", write.method, write.url, clip(write.body.as_deref().unwrap_or_default(), 8000)))),

@@ -66,7 +66,12 @@ impl Trainer {
             // A teacher who does a case again means to replace the earlier lesson.
             let effort =
                 |run: &Passing| if run.result.info.source == Source::Taught { 0 } else { run.trace.steps().count() };
-            chosen.extend(all.into_iter().min_by_key(|run| (!run.wrote(), !run.is_example(), effort(run))));
+            // A lesson also outranks a trial that did its work before it.
+            let rank = |run: &Passing| {
+                let tells_more = run.wrote() || run.result.info.source == Source::Taught;
+                (!tells_more, !run.is_example(), !run.wrote(), effort(run))
+            };
+            chosen.extend(all.into_iter().min_by_key(rank));
         }
         chosen.sort_by_key(|run| (!run.wrote(), !run.is_example(), std::cmp::Reverse(run.result.writes.len())));
         chosen.dedup_by_key(|run| run.result.info.run);

@@ -1,15 +1,18 @@
 //! The outer model finishes a draft, and hears what certification makes of each version.
 
+use std::{borrow::Cow, sync::LazyLock};
+
 use autobrowse_core::{
     command::{Command, Property},
     event::{Message, Part, Step, Trace},
     inputs::{Inputs, key},
     journal::{LoopEvent, Purpose},
     outcome::Notice,
-    text::{clip, without_refs},
+    text::{clip, pattern, without_refs},
     usage::Role,
 };
 use autobrowse_model::{Cue, Request};
+use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -143,6 +146,7 @@ impl Trainer {
             "checks": task.checks.iter().filter(|check| check.is_on_page()).map(ToString::to_string).collect::<Vec<_>>(),
             "api": autobrowse_skill::TYPES,
             "draft": draft,
+            "earlier": self.skill_folder().ok().and_then(|folder| folder.certified().ok()?).map(|skill| skill.source),
             "failures": failure.and_then(objection_to),
             "runs": runs,
             "odd_pages": (!odd_pages.is_empty()).then(|| as_data(&odd_pages.join("\n\n"))),
@@ -165,7 +169,7 @@ fn objection_to(certification: &Certification) -> Option<String> {
         format!(
             "## {}\n\n{}",
             trial.subject,
-            as_data(&format!("{failure}\n\nThe last page:\n{}", page.unwrap_or_default()))
+            as_data(&without_tokens(&format!("{failure}\n\nThe last page:\n{}", page.unwrap_or_default())))
         )
     };
     let all: Vec<_> = certification
@@ -223,7 +227,17 @@ fn study_of(trace: &Trace, cap: usize, seen: &mut Vec<String>) -> String {
                 .map(|place| format!("The last page shows the value of `{path}` here: {}", clip(&place.markup, 500))),
         );
     }
-    as_data(&entries.join("\n\n"))
+    as_data(&without_tokens(&entries.join("\n\n")))
+}
+
+/// Addresses carry keys to feeds, and tokens of forms. A program needs neither.
+fn without_tokens(text: &str) -> Cow<'_, str> {
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"([?&][\w.\[\]%-]+=)([\w%+-]{24,})"));
+    TOKEN.replace_all(text, |found: &Captures| {
+        let digits = found[2].split('%').flat_map(|part| part.chars().skip(2)).filter(char::is_ascii_digit).count();
+        let is_token = digits > 2 && found[2].contains(char::is_alphabetic) && found[2].matches(['+', '-']).count() < 4;
+        format!("{}{}", &found[1], if is_token { "…" } else { &found[2] })
+    })
 }
 
 /// The first page of a run that had an empty list, or an error status.
@@ -235,4 +249,16 @@ fn odd_page(trace: &Trace) -> Option<String> {
         let is_empty = step.outcome.data.as_ref().is_some_and(|rows| *rows == json!([]));
         (is_error || is_empty).then(|| format!("> {}\n{}", clip(&step.durable(), 300), clip(&without_refs(page), 2500)))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_in_an_address_is_left_out_and_a_search_is_not() {
+        let search = "/issues?q=printer+on+floor+2027+is+out+of+paper&sort=priority_then_updated_on_descending";
+        assert_eq!(without_tokens(search), search);
+        assert_eq!(without_tokens("/feed?page=2&key=9f2c41d07be35a86c1f04d92e7ab35c8"), "/feed?page=2&key=…");
+    }
 }

@@ -18,15 +18,15 @@ use super::Player;
 
 /// Whole names, a language on each line.
 const DISMISSALS: [&str; 10] = [
-    "(reject|decline|refuse)( all)?( cookies)?|(only )?(essential|necessary)( cookies)?( only)?|close|dismiss|skip|no,? thanks?( you)?|not now|(maybe|remind me) later|got it|(continue|go|back) to (the )?(web)?site",
-    "(alle )?(cookies )?ablehnen|nur (notwendige|erforderliche|essenzielle)( cookies)?|schlie(ß|ss)en|ausblenden|überspringen|nein,? danke|jetzt nicht|nicht jetzt|(vielleicht )?später|verstanden|(weiter|zurück) zur (web)?s(e)?ite",
+    r"(reject|decline|refuse)( \S+){0,2}|(only )?(essential|necessary)( cookies)?( only)?|close|dismiss|skip|no,? thanks?( you)?|not now|(maybe|remind me) later|got it|(continue|go|back) to (the )?(web)?site",
+    r"(\S+ ){0,2}ablehnen|nur (notwendige|erforderliche|essenzielle)( cookies)?|schlie(ß|ss)en|ausblenden|überspringen|nein,? danke|jetzt nicht|nicht jetzt|(vielleicht )?später|verstanden|(weiter|zurück) zur (web)?s(e)?ite",
     "(tout )?refuser|continuer sans accepter|fermer|ignorer|non,? merci|pas maintenant|plus tard|j'ai compris",
     "rechazar( todo| todas)?|cerrar|omitir|no,? gracias|ahora no|más tarde|entendido",
     "rifiuta( tutto| tutti)?|chiudi|no,? grazie|non ora|più tardi|ho capito",
     "(rejeitar|recusar)( tudo| todos)?|fechar|não,? obrigad[oa]|agora não|mais tarde|entendi",
     "(alles )?weigeren|sluiten|nee,? bedankt|niet nu",
     "отклонить( все)?|закрыть|нет,? спасибо|не сейчас|позже|понятно",
-    "(すべて)?拒否(する)?|(必須|必要な)(クッキー|cookie)?のみ|閉じる|とじる|非表示(にする)?|スキップ|(いいえ、?)?結構です|今はしない|(また)?(後|あと)で|(わ|分)かりました|サイト[にへ](進む|戻る)",
+    ".{0,10}拒否(する)?|(必須|必要な)(クッキー|cookie)?のみ|閉じる|とじる|非表示(にする)?|スキップ|(いいえ、?)?結構です|今はしない|(また)?(後|あと)で|(わ|分)かりました|サイト[にへ](進む|戻る)",
     "(全部)?拒[绝絕]|关闭|關閉|跳[过過]|以后再说|知道了|(모두 )?거부|닫기|나중에",
 ];
 

@@ -83,7 +83,9 @@ impl Player<'_> {
         match total.map(|total| total.min(limit.unwrap_or(total))) {
             // A list that loads more may count only the rows that it has so far.
             Some(total) if total != count && (total > count || self.stated_total(options).await? != Some(count)) => {
-                return Err(CallError::Failed(format!("the site counts {total} rows, but {count} were read")));
+                return Err(CallError::Failed(format!(
+                    "the site counts {total} rows, but {count} were read. If it has a pager, name that with `next`"
+                )));
             }
             None if finds_pager && outcome.pages == 1 && limit != Some(count) => {
                 self.require_known_end(&rows, count).await?
