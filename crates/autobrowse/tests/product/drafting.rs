@@ -378,7 +378,11 @@ fn an_address_that_the_task_gives_is_no_part_of_a_date() {
 fn a_reply_that_leads_its_frame_away_at_once_is_in_the_record() {
     let site = Site::with("<p id=note></p><iframe src=/edit></iframe>");
     site.page("/edit", &form(&format!("{FIELD}{SAVE}"))).page("/blank", "");
-    site.page("/save", "<script>parent.note.textContent = 'Saved'; location = '/blank'</script><img src=/slow>");
+    // The page has left before the connection closes.
+    site.reply(
+        "/save",
+        Reply::html("<script>parent.note.textContent = 'Saved'; location = '/blank'</script>").endless(),
+    );
     taught(&task(&site, SAVED, NAME), "fill label=Name Robin\nclick button=Save");
     assert_eq!(site.posted("/save", "name"), ["Robin"]);
 }

@@ -209,6 +209,9 @@ impl State {
         if !matches!(kind, "Document" | "XHR" | "Fetch" | "Script") || !url.starts_with("http") || is_for_worker {
             return;
         }
+        if kind == "Document" {
+            self.keep_departing_document(session, frame, text(params, "loaderId"));
+        }
         let is_page = kind == "Document" && self.tabs.by_target(frame).is_some();
         let limit = match self.network.requests.get(id) {
             Some(redirected) => redirected.limit,
@@ -291,17 +294,32 @@ impl State {
         self.recorder.keep_body(id, body(content.into()));
     }
 
+    fn ask_for_body(&mut self, session: &str, id: &str) {
+        if self.network.keeps_bodies && (self.recorder.has(id) || self.ledger.get(id).is_some()) {
+            self.network.bodies_under_way += 1;
+            let reply = self.cdp.call(session, GetResponseBodyParams::new(id.to_owned()));
+            self.network.asked_bodies.push((id.into(), reply));
+        }
+    }
+
+    /// A document whose script leads elsewhere at once is never reported as ended, though all of it has come.
+    fn keep_departing_document(&mut self, session: &str, frame: &str, next_loader: &str) {
+        let is_departing = |request: &Request| {
+            request.is_document && request.answered && request.frame == frame && request.loader != next_loader
+        };
+        let departing = self.network.requests.iter().find(|(_, request)| is_departing(request));
+        if let Some(id) = departing.map(|(id, _)| id.clone()) {
+            self.ask_for_body(session, &id);
+        }
+    }
+
     fn request_ended(&mut self, session: &str, id: &str, params: &Value) {
         let cause = text(params, "errorText");
         let has_failed = !matches!(cause, "" | "net::ERR_ABORTED" | "net::ERR_HTTP_RESPONSE_CODE_FAILURE");
         if !cause.is_empty() {
             self.ledger.learn(id, News::Dropped);
-        }
-        // A document whose script leads elsewhere at once is cut short, though all of it has come.
-        if !has_failed && self.network.keeps_bodies && (self.recorder.has(id) || self.ledger.get(id).is_some()) {
-            self.network.bodies_under_way += 1;
-            let reply = self.cdp.call(session, GetResponseBodyParams::new(id.to_owned()));
-            self.network.asked_bodies.push((id.into(), reply));
+        } else {
+            self.ask_for_body(session, id);
         }
         if let Some(exchange) = self.network.logged_mut(id) {
             (exchange.has_ended, exchange.failure) = (true, has_failed.then(|| explain(cause)));

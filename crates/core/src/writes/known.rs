@@ -6,7 +6,11 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{Fields, Write, fields::is_same_value, normalized};
-use crate::{inputs::Inputs, policy::RequestPattern, text::without_numbers};
+use crate::{
+    inputs::Inputs,
+    policy::RequestPattern,
+    text::{fold, without_numbers},
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -44,7 +48,14 @@ impl Carried {
                     among_more,
                 })
             });
-            let is_telling = |carried: &Self| !carried.among_more || normalized(value).chars().count() > 3;
+            // "Piet Harrow" is in piet.harrow@… only by chance.
+            let first_line = fold(value.trim().lines().next().unwrap_or_default());
+            let is_quoted = |field: &str| {
+                fields.0.iter().any(|(name, sent)| without_numbers(name) == field && fold(sent).contains(&first_line))
+            };
+            let is_telling = |carried: &Self| {
+                !carried.among_more || (normalized(value).chars().count() > 3 && is_quoted(&carried.field))
+            };
             let holding = candidates.filter(is_telling).filter(|carried| carried.is_in(fields, value));
             holding.min_by_key(|carried| (carried.among_more, carried.field != *control))
         };
@@ -101,6 +112,13 @@ mod tests {
     fn a_write_must_carry_the_entered_value_in_its_own_field() {
         assert_eq!(objection("item=7&n=25", "25"), None);
         assert!(objection("item=25&n=1", "25").unwrap().contains("`n` lacks"));
+    }
+
+    #[test]
+    fn a_value_among_more_is_carried_only_as_it_was_typed() {
+        let entered = IndexMap::from([("search".to_owned(), "Piet Harrow".to_owned())]);
+        let carried = |body| Carried::all(&entered, &Fields::of(&"http://a.test/".parse().unwrap(), "", body)).len();
+        assert_eq!([carried("note=Dear+Piet+Harrow"), carried("email=piet.harrow%40a.test")], [1, 0]);
     }
 
     #[test]
