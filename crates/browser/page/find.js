@@ -68,7 +68,9 @@ function withWholeText(text) {
 function withRoleAndName(role, name) {
   if (name === undefined) return withRole(role);
   const fits = testOf(name);
-  const named = (/** @type {string} */ kind) => withRole(kind).filter((element) => fits(nameOf(element)) || (kind === "heading" && fits(textOf(element))));
+  // A heading goes by its first line too, without the buttons and links that it holds.
+  const isHeadedSo = (/** @type {Element} */ element) => role === "heading" && fits(cellsOfLines(element)[0]?.join(" ") ?? "");
+  const named = (/** @type {string} */ kind) => withRole(kind).filter((element) => fits(nameOf(element)) || isHeadedSo(element));
   const found = named(role);
   return found.length || !TEXT_ROLES.includes(role) ? found : TEXT_ROLES.flatMap(named);
 }

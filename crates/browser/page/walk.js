@@ -327,9 +327,10 @@ class Walk extends TreeBuilder {
   }
 }
 
-/** Whether the element draws nothing, as the handle that resizes a column. @param {Element} element */
+/** Whether the element draws nothing, as the handle that resizes a column. @param {Element} element @returns {boolean} */
 function isBlankBox(element) {
-  if (element.firstElementChild || shadowOf(element) || /\S/.test(element.textContent) || !/^(div|span)$/.test(element.localName)) return false;
+  if (shadowOf(element) || /\S/.test(element.textContent) || !/^(div|span)$/.test(element.localName)) return false;
+  if ([...element.children].some((inner) => inner.checkVisibility() && !isBlankBox(inner))) return false;
   const { cursor, backgroundColor, backgroundImage, maskImage, borderTopStyle, content } = getComputedStyle(element);
   const hasPicture = content !== "normal" || backgroundImage !== "none" || maskImage !== "none" || ["::before", "::after"].some((part) => getComputedStyle(element, part).content !== "none");
   return cursor.endsWith("-resize") || (!hasPicture && backgroundColor === "rgba(0, 0, 0, 0)" && borderTopStyle === "none" && !labelOf(element));

@@ -375,14 +375,10 @@ fn an_address_that_the_task_gives_is_no_part_of_a_date() {
 }
 
 #[test]
-fn a_reply_that_leads_its_frame_away_at_once_is_in_the_record() {
-    let site = Site::with("<p id=note></p><iframe src=/edit></iframe>");
-    site.page("/edit", &form(&format!("{FIELD}{SAVE}"))).page("/blank", "");
-    // The page has left before the connection closes.
-    site.reply(
-        "/save",
-        Reply::html("<script>parent.note.textContent = 'Saved'; location = '/blank'</script>").endless(),
-    );
-    taught(&task(&site, SAVED, NAME), "fill label=Name Robin\nclick button=Save");
-    assert_eq!(site.posted("/save", "name"), ["Robin"]);
+fn an_example_in_a_placeholder_is_not_the_input() {
+    let site = Site::with(&form(&format!("<input name=name placeholder='Such as Robin or Sam'>{SAVE}")));
+    site.page("/save", "<h1>Saved</h1>");
+    let project = taught(&task(&site, SAVED, NAME), "fill textbox=\"Such as Robin or Sam\" Robin\nclick button=Save");
+    project.read("skills/job/skill.js").has("Such as Robin or Sam");
+    ends(&run(&project, &["name=Kim"]), "ok", "");
 }

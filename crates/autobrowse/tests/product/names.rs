@@ -54,3 +54,10 @@ fn a_listener_on_what_draws_nothing_makes_no_control() {
     );
     shown.has("clickable \"swatch\"").lacks("resizer").lacks("spacer");
 }
+
+#[test]
+fn a_heading_is_found_by_the_line_that_a_snapshot_shows() {
+    let (project, _site, shown) = opened("<h2><div>churn</div><a href=/help>Help</a></h2>");
+    shown.has("## churn\n");
+    project.browse("is visible heading=churn").has("true");
+}

@@ -159,6 +159,8 @@ impl Scope<'_> {
             let whole = self.whole(text, "", false);
             spellings.retain(|spelling| match (spelling.origin, element) {
                 (Origin::Constant, _) => false,
+                // A placeholder gives examples.
+                (_, Some(element)) if element.trait_of("placeholder") == Some(text) => false,
                 // A text that was read may share its words with a fixed control.
                 (_, Some(element)) if self.uses_reading(&spelling.code) && !is_record(element) => {
                     element.choice && element.role != "button" && whole.contains(spelling)
