@@ -201,7 +201,7 @@ fn exponent(before: &str, after: &str, language: &Language) -> Result<u8, Doubt>
 }
 
 fn has_own_scale_word(before: &str, after: &str, language: &Language) -> bool {
-    let [before, after] = [before, after].map(|side| one_line(side));
+    let [before, after] = [before, after].map(one_line);
     if !format!("{before}{after}").contains(char::is_alphabetic) {
         return false;
     }
