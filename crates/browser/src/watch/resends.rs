@@ -42,8 +42,9 @@ struct Request {
 struct Pool {
     replies: usize,
     was_reused: bool,
-    /// When the last request ended, by the browser's clock, if it left its connection open.
-    idle_since: Option<f64>,
+    /// When the last request ended, by the browser's clock, and whether it left its connection open.
+    last_end: f64,
+    is_open: bool,
 }
 
 fn now() -> f64 {
@@ -75,7 +76,9 @@ impl Resends {
                 let Some(request) = self.requests.remove(id) else { return };
                 let is_kept_alive = if method == "Network.loadingFailed" { Some(false) } else { request.is_kept_alive };
                 if let Some((pool, is_kept_alive)) = self.pools.get_mut(&request.origin).zip(is_kept_alive) {
-                    pool.idle_since = timestamp.filter(|_| is_kept_alive);
+                    // Ends are reported as the page reads the replies, which need not be their order.
+                    pool.last_end = pool.last_end.max(timestamp.unwrap_or_default());
+                    pool.is_open = is_kept_alive;
                 }
             }
             _ => {}
@@ -118,7 +121,7 @@ impl Resends {
         let is_alone = self.requests.iter().all(|(other, open)| other == id || open.origin != request.origin);
         // Some servers close every connection without saying so.
         let pool = self.pools.get(&request.origin).filter(|pool| pool.was_reused || pool.replies == 1);
-        let idle_since = pool.and_then(|pool| pool.idle_since);
+        let idle_since = pool.filter(|pool| pool.is_open).map(|pool| pool.last_end);
         request.is_same_origin && is_alone && idle_since.is_some_and(|since| (since..since + SURELY_KEPT).contains(&at))
     }
 }
@@ -129,16 +132,16 @@ mod tests {
 
     use super::*;
 
-    /// Pages are loaded at second 10, each on a new connection. A write then gets its reply on a new one too.
-    fn is_taken_as_resent(pages: usize, connection: &str, write_at: f64) -> bool {
+    /// Pages end at these seconds, each on a new connection. A write then gets its reply on a new one too.
+    fn is_taken_as_resent(ends: &[f64], connection: &str, write_at: f64) -> bool {
         let mut resends = Resends::default();
         let (url, headers) = ("http://shop.test/", json!({ "Connection": connection }));
         let request = |id: &str| json!({ "requestId": id, "documentURL": url, "request": { "url": url } });
-        for _ in 0..pages {
-            let response = json!({ "connectionId": 1, "connectionReused": false, "headers": headers });
+        for end in ends {
+            let response = json!({ "connectionId": 1, "connectionReused": *end > 10.0, "headers": headers });
             resends.follow("Network.requestWillBeSent", &request("page"));
             resends.follow("Network.responseReceived", &json!({ "requestId": "page", "response": response }));
-            resends.follow("Network.loadingFinished", &json!({ "requestId": "page", "timestamp": 10.0 }));
+            resends.follow("Network.loadingFinished", &json!({ "requestId": "page", "timestamp": end }));
         }
         resends.follow("Network.requestWillBeSent", &request("write"));
         let timing = json!({ "requestTime": write_at, "dnsStart": 2.0, "sendStart": 2.5 });
@@ -147,13 +150,18 @@ mod tests {
 
     #[test]
     fn a_new_connection_beside_an_idle_one_shows_a_second_sending() {
-        assert!(is_taken_as_resent(1, "keep-alive", 10.3));
+        assert!(is_taken_as_resent(&[10.0], "keep-alive", 10.3));
+    }
+
+    #[test]
+    fn a_connection_that_another_request_was_using_shows_nothing() {
+        assert!(!is_taken_as_resent(&[10.4, 10.0], "keep-alive", 10.3));
     }
 
     #[test]
     fn a_connection_that_the_server_may_have_closed_shows_nothing() {
-        assert!(!is_taken_as_resent(1, "close", 10.3));
-        assert!(!is_taken_as_resent(1, "keep-alive", 16.0));
-        assert!(!is_taken_as_resent(3, "", 10.3));
+        assert!(!is_taken_as_resent(&[10.0], "close", 10.3));
+        assert!(!is_taken_as_resent(&[10.0], "keep-alive", 16.0));
+        assert!(!is_taken_as_resent(&[10.0; 3], "", 10.3));
     }
 }

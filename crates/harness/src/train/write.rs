@@ -232,10 +232,12 @@ fn study_of(trace: &Trace, cap: usize, seen: &mut Vec<String>) -> String {
 
 /// Addresses carry keys to feeds, and tokens of forms. A program needs neither.
 fn without_tokens(text: &str) -> Cow<'_, str> {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(r"([?&][\w.\[\]%-]+=)([\w%+-]{24,})"));
-    TOKEN.replace_all(text, |found: &Captures| {
-        let digits = found[2].split('%').flat_map(|part| part.chars().skip(2)).filter(char::is_ascii_digit).count();
-        let is_token = digits > 2 && found[2].contains(char::is_alphabetic) && found[2].matches(['+', '-']).count() < 4;
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r"([?&][\w.\[\]%-]+=)([\w%+-]{16,})"));
+    static NAME: LazyLock<Regex> = LazyLock::new(|| pattern("(?i)token|key=|secret|sig|auth|sess|csrf"));
+    FIELD.replace_all(text, |found: &Captures| {
+        // Words that were typed have spaces between them, and a generated value has none.
+        let is_random = |run: &str| run.len() >= 24 && run.contains(char::is_alphabetic);
+        let is_token = NAME.is_match(&found[1]) || found[2].split(['+', '%', '_', '-']).any(is_random);
         format!("{}{}", &found[1], if is_token { "…" } else { &found[2] })
     })
 }
@@ -260,5 +262,6 @@ mod tests {
         let search = "/issues?q=printer+on+floor+2027+is+out+of+paper&sort=priority_then_updated_on_descending";
         assert_eq!(without_tokens(search), search);
         assert_eq!(without_tokens("/feed?page=2&key=9f2c41d07be35a86c1f04d92e7ab35c8"), "/feed?page=2&key=…");
+        assert_eq!(without_tokens("/?t=QmzXkLpWvRtYbNcHjDfGsAeUoIqPwErT"), "/?t=…");
     }
 }
