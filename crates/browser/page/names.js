@@ -144,7 +144,7 @@ function captionOfList(list) {
 /** An attribute that the page's author wrote as a name. Generators count, or use signs that no stylesheet could. @param {Element} element @param {string} name */
 function authored(element, name) {
   const value = squeeze(element.getAttribute(name));
-  return (name === "id" ? /[:«]|[-_]\d|\d{3}|^_/ : /[:«]|^_r_/).test(value) ? "" : value;
+  return (name === "id" ? /[:«]|\w[-_]\d|\d{3}|^_/ : /[:«]|^_r_/).test(value) ? "" : value;
 }
 
 /** The class of an icon, if it says what the icon is for rather than how controls look. @param {Element} element */
