@@ -75,6 +75,7 @@ function traitsOf(element) {
     href: pathOf(element.getAttribute("href")),
     form: form && pathOf(element.getAttribute("formaction") ?? form.getAttribute("action") ?? ""),
     section: sectionOf(element),
+    language: document.documentElement.lang.toLowerCase().split("-")[0],
     frame: window === window.top ? "" : location.pathname,
     password: isPassword(element) ? "yes" : "",
     signin: isSignIn(element) ? "yes" : "",

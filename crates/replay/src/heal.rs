@@ -24,23 +24,25 @@ const WEIGHTS: [(&str, f64); 11] = [
 const NAME_WEIGHT: f64 = 3.0;
 const ENOUGH: f64 = 3.5;
 const MARGIN: f64 = 1.5;
-/// A control never heals into one that has gained such a word.
-const GRAVE_WORDS: &[&str] = &[
-    "delete",
-    "remove",
-    "cancel",
-    "discard",
-    "clear",
-    "reset",
-    "pay",
-    "buy",
-    "publish",
-    "unsubscribe",
-    "reject",
-    "draft",
-    "back",
-    "not",
-    "all",
+/// A control never heals into one that has gained such a word. A page that names no language is taken for English.
+const GRAVE_WORDS: [(&str, &str); 5] = [
+    ("en", "delete remove cancel discard clear reset pay buy publish unsubscribe reject draft back not all"),
+    (
+        "de",
+        "löschen entfernen abbrechen stornieren verwerfen leeren zurücksetzen bezahlen zahlen kaufen zahlungspflichtig veröffentlichen abbestellen kündigen ablehnen entwurf zurück nicht alle alles",
+    ),
+    (
+        "es",
+        "eliminar borrar quitar cancelar descartar limpiar restablecer pagar comprar publicar baja rechazar borrador atrás volver no todo todos",
+    ),
+    (
+        "fr",
+        "supprimer retirer annuler abandonner effacer réinitialiser payer acheter publier désabonner refuser rejeter brouillon retour pas tout tous",
+    ),
+    (
+        "ja",
+        "削除 消去 取り消 取消 キャンセル 破棄 クリア リセット 支払 購入 公開 解除 解約 拒否 却下 下書き 戻る しない すべて 全て",
+    ),
 ];
 
 /// Roles that a redesign swaps for one another.
@@ -108,9 +110,15 @@ fn keeps_name(known: &KnownElement, element: &Element) -> bool {
 }
 
 /// Whether the name is one that another control had, or has gained a word that makes it graver.
-fn is_named_like_another(known: &KnownElement, element: &Element) -> bool {
+/// In a language whose grave words are unknown, any new name of a control that writes may be graver.
+fn is_named_like_another(known: &KnownElement, element: &Element, writes: bool) -> bool {
+    let language = element.trait_of("language").unwrap_or("en");
+    let mut words =
+        GRAVE_WORDS.iter().filter(|(own, _)| ["en", language].contains(own)).flat_map(|(_, words)| words.split(' '));
+    let is_unreadable = GRAVE_WORDS.iter().all(|(own, _)| *own != language) && !has_same_markup(known, element);
     known.others.iter().any(|other| fold(other) == fold(&element.name))
-        || GRAVE_WORDS.iter().any(|word| mentions(&element.name, word) && !mentions(&known.name, word))
+        || words.any(|word| mentions(&element.name, word) && !mentions(&known.name, word))
+        || (writes && is_unreadable && without_numbers(&known.name) != without_numbers(&element.name))
 }
 
 /// Evidence that an element is another one, whatever it is called.
@@ -166,7 +174,7 @@ fn is_impostor(known: &KnownElement, element: &Element, writes: bool) -> bool {
     if keeps_name(known, element) {
         return known.others.contains(&known.name) && is_another(known, element, writes);
     }
-    let is_graver = writes && (submits_otherwise(known, element) || is_named_like_another(known, element));
+    let is_graver = writes && (submits_otherwise(known, element) || is_named_like_another(known, element, writes));
     !known.name.is_empty() && known.role == element.role && (is_other_field(known, element) || is_graver)
 }
 
@@ -184,7 +192,7 @@ pub(crate) fn plausible<'a>(
             && (is_in_row || !element.in_record)
             && !is_another(known, element, writes)
             && (keeps_name(known, element)
-                || !(is_fixed || is_named_like_another(known, element) || is_other_field(known, element)))
+                || !(is_fixed || is_named_like_another(known, element, writes) || is_other_field(known, element)))
     };
     candidates.iter().filter(is_plausible).collect()
 }

@@ -119,3 +119,23 @@ fn a_form_is_a_sign_in_only_if_nothing_else_may_be_meant() {
         assert_eq!(printed.as_ref().contains("signIn("), is_sign_in, "{buttons} to {action}: {}", printed.as_ref());
     }
 }
+
+#[test]
+fn a_button_that_writes_heals_into_no_graver_one_in_any_language() {
+    let form = |name: &str| {
+        format!(
+            "<h1>Theatre</h1><form method=post action=/book><input name=guest aria-label=Guest><button>{name}</button></form>"
+        )
+    };
+    let site = theatre(&form("Book"));
+    let project = taught_booking(&site);
+    for (language, name, status) in [
+        ("de", "Buchung löschen", "failed"),
+        ("ja", "予約を削除する", "failed"),
+        ("fi", "Poista varaus", "failed"),
+        ("de", "Buchen", "ok"),
+    ] {
+        site.page("/", &format!("<html lang={language}>{}", form(name)));
+        assert_eq!(project.run("run job --input guest=Noor").json()["status"], status, "{name}");
+    }
+}
