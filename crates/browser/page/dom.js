@@ -114,7 +114,7 @@ function canFloat(display) {
 
 /** Whether the box cuts off what does not fit. @param {CSSStyleDeclaration} style @param {string} display */
 function clipsContent(style, display) {
-  return display !== "inline" && display !== "contents" && style.overflow !== "visible";
+  return display !== "inline" && display !== "contents" && display !== "table-row" && style.overflow !== "visible";
 }
 
 /** Whether a style hides the element and all in it from the eye. @param {Element} element @param {CSSStyleDeclaration} style */
@@ -137,9 +137,14 @@ function isVisible(element) {
   return isShown(element) && !climb(element, (outer) => isConcealed(outer, getComputedStyle(outer)));
 }
 
+/** @param {CSSStyleDeclaration} style */
+function isPushedAside(style) {
+  return parseFloat(style.textIndent) < -999;
+}
+
 /** Whether the element's own text is readable. @param {Element} element @param {CSSStyleDeclaration} style @param {string} usualColor */
-function isLegible(element, style, usualColor) {
-  if (style.visibility !== "visible" || parseFloat(style.fontSize) < 3 || parseFloat(style.textIndent) < -999) return false;
+function isLegible(element, style, usualColor, isIndented = isPushedAside(style)) {
+  if (style.visibility !== "visible" || parseFloat(style.fontSize) < 3 || isIndented) return false;
   const color = style.color;
   if (color === usualColor) return true;
   if (color.endsWith(", 0)") && color.startsWith("rgba")) return element instanceof SVGElement || style.backgroundClip === "text";
@@ -166,7 +171,7 @@ function backdropOf(element, style) {
   const parent = parentOf(element);
   if (!parent) return matchMedia("(prefers-color-scheme: dark)").matches ? "" : "rgb(255, 255, 255)";
   if (!backdrops) queueMicrotask(() => (backdrops = null));
-  const behind = (backdrops ??= new Map()).get(parent) ?? backdropOf(parent, getComputedStyle(parent));
+  const behind = (backdrops ??= new Map()).get(parent) ?? backdropOf(parent, styleOf(parent));
   backdrops.set(parent, behind);
   return behind;
 }
@@ -256,7 +261,7 @@ function inScreenOrder(elements) {
 /** The children in the order on screen. @param {Element} element @param {CSSStyleDeclaration} style @param {string} display @returns {Node[]} */
 function childrenOnScreen(element, style, display) {
   const children = childrenOf(element);
-  const [first, last] = children.length > 1 ? [element.firstElementChild, element.lastElementChild] : [];
+  const [first, last] = children.length > 1 && display !== "inline" ? [element.firstElementChild, element.lastElementChild] : [];
   if (!first || !last || first === last) return children;
   // A virtual list says in each item's own style where that stands.
   const isPlaced = (/** @type {Element} */ item) => /\b(top|transform):/.test(item.getAttribute("style") ?? "");

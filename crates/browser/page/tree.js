@@ -2,7 +2,7 @@
 
 /**
  * @typedef {{text: string, muted?: boolean, struck?: Strike, strong?: boolean, em?: boolean, code?: boolean, href?: string}} Styled
- * @typedef {string | {styled: Styled} | {control: Control} | {image: {alt: string, src?: string}}} Span
+ * @typedef {string | {styled: Styled} | {control: Control | [role: string, name: string, ref: number, shows: true]} | {image: {alt: string, src?: string}}} Span
  * @typedef {{cells: TreeNode[], header?: boolean, layout?: boolean}} TreeRow
  * @typedef {string | Span[] | {row: TreeRow} | {frame: {id: string}} | {above: []} | Group} TreeNode
  * @typedef {{group: [kind: GroupKind, children: TreeNode[]]}} Group

@@ -18,6 +18,16 @@ const PAGE_FURNITURE = "nav, aside, dialog, [role=navigation], [role=banner], [r
 /** `look` is how the text is drawn, if not plainly. @typedef {{pointer: boolean, look: Omit<Styled, "text"> | null, isBehind: boolean, inButton?: boolean}} Context */
 /** What was read of an element already. @typedef {{tag: string, role: string, style: CSSStyleDeclaration, display: string, clips: boolean}} Box */
 
+/** A computed style is live, and making one is a tenth of a walk, which every action repeats. @type {WeakMap<Element, CSSStyleDeclaration>} */
+const styles = new WeakMap();
+
+/** @param {Element} element */
+function styleOf(element) {
+  let style = styles.get(element);
+  if (!style) styles.set(element, (style = getComputedStyle(element)));
+  return style;
+}
+
 /** @param {Context} context @param {Omit<Styled, "text">} look @returns {Context} */
 function withLook(context, look) {
   return { ...context, look: { ...context.look, ...look } };
@@ -35,6 +45,8 @@ class Walk extends TreeBuilder {
   placedRows = new Map();
   /** The cells by column, within a table that merges some. @type {Map<Element, Element[]> | null} */
   layout = null;
+  /** The box in whose lines inline text stands. @type {{style: CSSStyleDeclaration, isIndented?: boolean} | null} */
+  block = null;
 
   /** @param {Element} root @param {Purpose} purpose */
   constructor(root, purpose) {
@@ -61,7 +73,7 @@ class Walk extends TreeBuilder {
   visit(element, context) {
     const tag = element.localName;
     if (UNRENDERED.has(tag)) return;
-    const style = getComputedStyle(element);
+    const style = styleOf(element);
     const display = style.display;
     if (display === "none") return;
     if (tag === "br") return this.flush();
@@ -90,6 +102,8 @@ class Walk extends TreeBuilder {
     const isBlock = !display.startsWith("inline") && display !== "contents";
     if (isBlock) this.flush();
     else if (display !== "inline") this.add(" ", element);
+    const outer = this.block;
+    if (display !== "inline") this.block = { style };
 
     if (tag === "iframe" || tag === "frame") this.frame(element);
     else if (WIDGETS.has(role) && (role !== "listbox" || tag === "select")) this.control(element, role, style, context);
@@ -97,6 +111,7 @@ class Walk extends TreeBuilder {
     else if (tag === "label" && this.marksControls && element instanceof HTMLLabelElement && element.control) this.label(element, element.control, style, context);
     else this.container(element, box, isBlock, context);
 
+    this.block = outer;
     if (isBlock) this.flush();
     else if (display !== "inline") this.add(" ", element);
   }
@@ -135,10 +150,10 @@ class Walk extends TreeBuilder {
     if (outer?.contains(element) && squeeze(contentOf(outer)) === squeeze(contentOf(element))) return this.children(element, style, context);
     if (isField) this.flush();
     const control = this.mark(element, role);
-    this.add({ control }, element);
-    if (isField) this.flush();
-    const isPlain = hasContent && !isField && !element.firstElementChild && squeeze(element.textContent) === control.name;
+    const isPlain = hasContent && !isField && squeeze(soleTextOf(element)) === control.name && control.name !== "";
     if (isPlain || isPushButton) control.shows = true;
+    this.add({ control: isPlain && !control.states ? [role, control.name, control.ref, true] : control }, element);
+    if (isField) this.flush();
     if (isPlain || !hasContent) return;
     // The content is the name, unless a label stands in its place.
     const isNamedOtherwise = !FIELDS.has(role) && element.hasAttribute("aria-label") && !folded(control.name).includes(folded(contentOf(element)));
@@ -182,7 +197,7 @@ class Walk extends TreeBuilder {
     if (role === "img" && !context.look?.muted && !before) this.picture(element);
     if (clips && this.marksControls && element !== document.documentElement && scrolls(element)) this.pane(element);
     if (role === "row") this.row(element, inner);
-    else if (display === "inline" || style.contentVisibility !== "hidden") this.children(element, style, inner, display);
+    else if (display === "inline" || display.startsWith("table") || style.contentVisibility !== "hidden") this.children(element, style, inner, display);
     if (offer && before && style.visibility === "visible") this.clickable(element, offer.role, offer.isInviting, before);
 
     if (kind === "code") this.flush();
@@ -220,11 +235,14 @@ class Walk extends TreeBuilder {
 
   /** @param {Element} element @param {CSSStyleDeclaration} style @param {Context} context */
   children(element, style, context, display = "inline") {
-    noteRoots(element);
+    const only = element.firstChild;
+    // Most elements hold one text, and so hide no shadow root.
+    const isLeaf = only?.nodeType === Node.TEXT_NODE && !only.nextSibling && !/-|^slot$/.test(element.localName) && !element.id && !shadowOf(element);
+    if (!isLeaf) noteRoots(element);
     const isClosed = element.localName === "details" && !element.hasAttribute("open");
     /** @type {boolean | undefined} */
     let legible;
-    for (const child of childrenOnScreen(element, style, display)) {
+    for (const child of isLeaf ? [only] : childrenOnScreen(element, style, display)) {
       if (child.nodeType === Node.ELEMENT_NODE) {
         const inner = /** @type {Element} */ (child);
         if (!isClosed || inner.localName === "summary") this.visit(inner, context);
@@ -233,11 +251,17 @@ class Walk extends TreeBuilder {
         const isBlank = !/\S/.test(text);
         if (isBlank && !this.spans.length && !this.isVerbatim) continue;
         // Muted text is shown as a name in any case.
-        if (!context.look?.muted && !(legible ??= isLegible(element, style, this.usualColor))) continue;
+        if (!context.look?.muted && !(legible ??= isLegible(element, style, this.usualColor, this.isIndented(style, display)))) continue;
         if (this.isVerbatim || !text.includes("\n") || style.whiteSpaceCollapse === "collapse") this.text(text, element, style, context);
         else text.split("\n").forEach((part, index) => (index && this.flush(), this.text(part, element, style, context)));
       }
     }
+  }
+
+  /** Whether the line is pushed out of sight. Its block alone decides that. @param {CSSStyleDeclaration} style @param {string} display */
+  isIndented(style, display) {
+    const { block } = this;
+    return display === "inline" && block ? (block.isIndented ??= isPushedAside(block.style)) : isPushedAside(style);
   }
 
   /** @param {string} source @param {Element} element @param {CSSStyleDeclaration} style @param {Context} context */
@@ -325,6 +349,15 @@ class Walk extends TreeBuilder {
       else this.nodes.push(...children), this.push([{ control: area }], element);
     }
   }
+}
+
+/** The text of an element that holds nothing else, however that is wrapped in the line; or none. @param {Element} element @returns {string} */
+function soleTextOf(element) {
+  const only = element.firstChild;
+  if (!element.firstElementChild) return element.textContent;
+  if (only !== element.lastChild || !(only instanceof Element) || ownRole(only) || only.localName.includes("-")) return "";
+  const { display, position, opacity } = styleOf(only);
+  return display === "inline" && position === "static" && opacity !== "0" ? soleTextOf(only) : "";
 }
 
 /** Whether the element draws nothing, as the handle that resizes a column. @param {Element} element @returns {boolean} */

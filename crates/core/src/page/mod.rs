@@ -70,6 +70,7 @@ pub enum Strike {
     Replaced,
 }
 
+/// A plain one comes as an array of its first four fields, which a large page has thousands of.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct Control {
