@@ -13,7 +13,7 @@
   const LATEST_MS = 15_000;
   const QUICK_MS = 100;
   /** When a quick timer of any origin was last due, and the quick intervals. */
-  let [quickDue, quickIntervals] = [0, new Set()];
+  let [quickDue, quickIntervals] = [-Infinity, new Set()];
   /** While a noted callback runs, the time until which the timers it starts count too. */
   let horizon = 0;
 
@@ -89,7 +89,7 @@
 
   addEventListener("autobrowse:input", () => (horizon = performance.now() + AFTER_INPUT_MS));
   addEventListener("autobrowse:input-end", () => (horizon = 0));
-    /** @param {Map<string, number>} timers */
+  /** @param {Map<string, number>} timers */
   const hasDue = (timers) => {
     for (const [id, limit] of timers) if (limit <= performance.now()) timers.delete(id);
     return timers.size > 0;
