@@ -47,17 +47,17 @@ fn as_windows_saves(text: &str) -> String {
     format!("\u{feff}{}", text.replace('\n', "\r\n"))
 }
 
-/// A copy of the workspace that the first format version was stored in.
-fn version_one() -> Project {
+/// A copy of a workspace that a release stored in this format version.
+fn stored_as(version: u32) -> Project {
     let project = project();
-    let fixture = checkout("crates/autobrowse/tests/workspace-v1/.");
+    let fixture = checkout(&format!("crates/autobrowse/tests/workspace-v{version}/."));
     Output::from(project.program("cp").arg("-R").arg(fixture).arg(".").output().unwrap()).exits(0);
     project
 }
 
 #[test]
 fn a_workspace_of_format_one_opens_whole() {
-    let project = version_one();
+    let project = stored_as(1);
     let report = project.run("report --json").exits(0).json();
     let task = &report["tasks"][0];
     assert_eq!((&task["runs"], &task["graduated"], &task["certified"]), (&json!(3), &json!(true), &json!(true)));
@@ -68,8 +68,18 @@ fn a_workspace_of_format_one_opens_whole() {
 }
 
 #[test]
+fn a_workspace_of_format_two_opens_whole_and_its_runs_still_certify() {
+    let project = stored_as(2);
+    let report = project.run("report --json").exits(0).json();
+    let task = &report["tasks"][0];
+    assert_eq!((&task["runs"], &task["certified"], &report["damaged"]), (&json!(4), &json!(true), &json!([])));
+    assert_eq!(project.run("run library-search --input words=Bees").exits(0).json()["output"]["total"], 5);
+    assert_eq!(project.run("certify library-search --json").exits(0).json()["trials"]["recorded"], 2);
+}
+
+#[test]
 fn a_newer_format_is_refused_by_name() {
-    let project = version_one();
+    let project = stored_as(1);
     for (file, command, code) in [
         ("traces/library-search/run-001/result.json", "runs show library-search/1", 2),
         ("skills/library-search/skill.json", "run library-search --input words=Bees", 2),
@@ -88,7 +98,7 @@ fn a_newer_format_is_refused_by_name() {
 
 #[test]
 fn files_saved_on_windows_read_like_clean_ones() {
-    let project = version_one();
+    let project = stored_as(1);
     project.write(".env", "# Mine\nexport AUTOBROWSE_NOTE=\"é\"\n");
     for file in [
         ".env",
