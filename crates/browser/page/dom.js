@@ -114,7 +114,7 @@ function canFloat(display) {
 
 /** Whether the box cuts off what does not fit. @param {CSSStyleDeclaration} style @param {string} display */
 function clipsContent(style, display) {
-  return display !== "inline" && display !== "contents" && display !== "table-row" && style.overflow !== "visible";
+  return display !== "inline" && display !== "contents" && style.overflow !== "visible";
 }
 
 /** Whether a style hides the element and all in it from the eye. @param {Element} element @param {CSSStyleDeclaration} style */

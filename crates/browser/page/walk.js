@@ -197,7 +197,7 @@ class Walk extends TreeBuilder {
     if (role === "img" && !context.look?.muted && !before) this.picture(element);
     if (clips && this.marksControls && element !== document.documentElement && scrolls(element)) this.pane(element);
     if (role === "row") this.row(element, inner);
-    else if (display === "inline" || display.startsWith("table") || style.contentVisibility !== "hidden") this.children(element, style, inner, display);
+    else if (display === "inline" || style.contentVisibility !== "hidden") this.children(element, style, inner, display);
     if (offer && before && style.visibility === "visible") this.clickable(element, offer.role, offer.isInviting, before);
 
     if (kind === "code") this.flush();
